@@ -1,0 +1,21 @@
+//! The types that the pages and the runtime share. No I/O, so it builds for wasm.
+//!
+//! Times are milliseconds since the Unix epoch. Integers have a fixed width, as `usize` is 32 bits in wasm.
+
+mod activity;
+mod agent;
+mod approval;
+mod error;
+mod setting;
+mod skill;
+mod tool;
+mod user;
+
+pub use activity::*;
+pub use agent::*;
+pub use approval::*;
+pub use error::*;
+pub use setting::*;
+pub use skill::*;
+pub use tool::*;
+pub use user::*;

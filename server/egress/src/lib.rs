@@ -1,0 +1,1 @@
+//! The address classifier and the only way out to the network.

@@ -1,0 +1,1 @@
+//! The manual and other texts that agents search.

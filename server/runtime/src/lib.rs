@@ -1,0 +1,1 @@
+//! The store, settings, catalog, call path, approvals, agents and skills.

@@ -1,0 +1,127 @@
+//! What a tool is given: the installation's set-up, and the call in hand.
+
+use std::{path::PathBuf, sync::Arc};
+
+use aihummer_egress::Egress;
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use super::ToolError;
+use crate::{
+    CallOptions, Caller, FileRef, Outcome, Runtime, Settings, Snapshot, settings::builtin::MAX_RESULT_CHARS,
+};
+
+/// The installation as it stood when the catalog was built.
+#[derive(Clone)]
+pub struct Setup {
+    pub settings: Arc<Settings>,
+    pub egress: Egress,
+    pub data_dir: PathBuf,
+    /// Files that hold the gateway's own secrets and may lie outside the data folder: the start-up file,
+    /// and a SQLite database with its companions, whose names start with the path given here.
+    pub private_files: Vec<PathBuf>,
+    /// False in the CLI, which runs no call: start nothing in the background there.
+    pub serving: bool,
+    pub(crate) flags: Vec<String>,
+    pub(crate) rebuild: Arc<Notify>,
+}
+
+impl Setup {
+    /// Whether `serve` was started with this flag, such as `--no-search`.
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|given| given == flag)
+    }
+
+    /// Asks for every tool's availability again, because a prerequisite came or went.
+    pub fn rebuild_catalog(&self) {
+        self.rebuild.notify_one();
+    }
+}
+
+/// Takes the steps done so far and a word on the current one.
+pub type Progress = Arc<dyn Fn(f64, &str) + Send + Sync>;
+
+pub struct CallContext {
+    pub(crate) runtime: Runtime,
+    pub(crate) snapshot: Arc<Snapshot>,
+    pub(crate) caller: Arc<Caller>,
+    pub(crate) progress: Option<Progress>,
+    pub(crate) recheck: bool,
+}
+
+impl CallContext {
+    pub fn setup(&self) -> &Setup {
+        &self.snapshot.setup
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.setup().settings
+    }
+
+    pub fn egress(&self) -> &Egress {
+        &self.setup().egress
+    }
+
+    /// The key for whatever a tool keeps apart for each agent.
+    pub fn caller_id(&self) -> &str {
+        &self.caller.id
+    }
+
+    /// True when `explain` is asked only for its `target`, after the approval: skip costly context.
+    pub fn is_recheck(&self) -> bool {
+        self.recheck
+    }
+
+    pub fn progress(&self, done: f64, message: &str) {
+        if let Some(report) = &self.progress {
+            report(done, message);
+        }
+    }
+
+    /// Calls another tool as the same caller, through the whole call path.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
+        self.runtime.call_as(&self.caller, tool, arguments, CallOptions::default()).await
+    }
+
+    /// Keeps a binary result. Return it as the result's `file`: over MCP, a picture is then also shown.
+    pub async fn store_file(&self, name: &str, media_type: &str, bytes: Vec<u8>) -> Result<FileRef, ToolError> {
+        (self.runtime.store_file(&self.caller.id, name, media_type, bytes).await)
+            .map_err(|error| ToolError::failed("file_not_stored", error.to_string()))
+    }
+
+    /// How many characters of text one result may hold.
+    pub fn max_chars(&self) -> usize {
+        self.settings().number(&MAX_RESULT_CHARS) as usize
+    }
+
+    /// The part of `text` that starts `offset` characters in and fits a result.
+    pub fn page(&self, text: &str, offset: Option<u64>, max_chars: Option<u64>) -> Result<Page, ToolError> {
+        let offset = offset.unwrap_or(0) as usize;
+        let limit = max_chars.map_or(usize::MAX, |chars| chars as usize).clamp(1, self.max_chars());
+        let rest = &text[crate::text::prefix(text, offset).len()..];
+        if rest.is_empty() && offset > 0 {
+            let total = text.chars().count();
+            return Err(ToolError::invalid(format!("offset {offset} is past the end: the text has {total} characters.")));
+        }
+        let part = crate::text::prefix(rest, limit);
+        Ok(Page::new(part.into(), (part.len() < rest.len()).then_some((offset + limit) as u64)))
+    }
+}
+
+/// A part of a long text. Flatten it into a result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Page {
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Page {
+    pub fn new(text: String, next_offset: Option<u64>) -> Self {
+        let note = next_offset.map(|next| format!("Cut short. Call again with offset {next} for the rest."));
+        Self { text, next_offset, note }
+    }
+}

@@ -1,0 +1,1 @@
+//! Markdown to passages, their index and their ranking.

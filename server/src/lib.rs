@@ -1,0 +1,1 @@
+//! A self-hosted tool runtime for AI agents.
