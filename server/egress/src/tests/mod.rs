@@ -1,0 +1,1 @@
+//! The guard, on a fake resolver and on servers of its own on loopback.

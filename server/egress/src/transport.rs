@@ -1,0 +1,104 @@
+//! hyper's client, with `dial` as its only way to a connection.
+
+use std::{
+    sync::{Arc, OnceLock, Weak},
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use http::{Uri, uri::Scheme};
+use http_body_util::Full;
+use hyper_util::{
+    client::legacy::{
+        Client,
+        connect::{Connected, Connection},
+    },
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::{DialError, Egress, Target, Who, guard::Shared};
+
+const IDLE_TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_IDLE_PER_HOST: usize = 32;
+
+pub(crate) type Transport = Client<Dialer, Full<Bytes>>;
+
+/// One for each [`Who`], so that nobody inherits a connection that only another may make.
+pub(crate) struct Pools {
+    /// Weak, as the guard owns the pools.
+    guard: Weak<Shared>,
+    by_who: [OnceLock<Transport>; 4],
+}
+
+impl Pools {
+    pub fn new(egress: &Egress) -> Self {
+        Self { guard: Arc::downgrade(&egress.0), by_who: Default::default() }
+    }
+
+    pub fn pooled(&self, who: Who) -> Transport {
+        self.by_who[who as usize].get_or_init(|| self.build(who, MAX_IDLE_PER_HOST)).clone()
+    }
+
+    pub fn single_use(&self, who: Who) -> Transport {
+        self.build(who, 0)
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "its connector is `dial`")]
+    fn build(&self, who: Who, max_idle: usize) -> Transport {
+        Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_TIME_LIMIT)
+            .pool_max_idle_per_host(max_idle)
+            .http1_title_case_headers(true)
+            .http1_allow_obsolete_multiline_headers_in_responses(true)
+            .http1_ignore_invalid_headers_in_responses(true)
+            .build(Dialer { guard: self.guard.clone(), who })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Dialer {
+    guard: Weak<Shared>,
+    who: Who,
+}
+
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+impl Connection for Box<dyn Stream> {
+    fn connected(&self) -> Connected {
+        Connected::new()
+    }
+}
+
+impl tower::Service<Uri> for Dialer {
+    type Response = TokioIo<Box<dyn Stream>>;
+    type Error = DialError;
+    type Future = BoxFuture<'static, Result<Self::Response, DialError>>;
+
+    fn poll_ready(&mut self, _: &mut Context) -> Poll<Result<(), DialError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, uri: Uri) -> Self::Future {
+        let (egress, who) = (self.guard.upgrade().map(Egress), self.who);
+        Box::pin(async move {
+            let egress = egress.ok_or_else(|| DialError::Unreachable("the gateway is stopping".into()))?;
+            let target = target_of(&uri)?;
+            let stream: Box<dyn Stream> = match uri.scheme() == Some(&Scheme::HTTPS) {
+                true => Box::new(egress.dial_tls(&target, who).await?),
+                false => Box::new(egress.dial(&target, who).await?),
+            };
+            Ok(TokioIo::new(stream))
+        })
+    }
+}
+
+pub(crate) fn target_of(uri: &Uri) -> Result<Target, DialError> {
+    let usual_port = if uri.scheme() == Some(&Scheme::HTTPS) { 443 } else { 80 };
+    Target::new(uri.host().ok_or(DialError::BadHost)?, uri.port_u16().unwrap_or(usual_port))
+}
