@@ -1,0 +1,138 @@
+//! From Markdown to matches, by the crate's public functions.
+
+use std::sync::Arc;
+
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use crate::{Index, markdown};
+
+fn index(pages: &[&str]) -> Index {
+    Index::build(pages.iter().map(|page| Arc::new(markdown::parse(page, "").document)).collect(), "en")
+        .unwrap()
+}
+
+fn found(index: &Index, query: &str) -> Vec<usize> {
+    index.search(query, 10).unwrap().iter().map(|found| found.document).collect()
+}
+
+/// Each passage as `anchor: text`.
+fn passages(page: &str) -> Vec<String> {
+    let passages = markdown::parse(page, "page").document.passages;
+    passages.iter().map(|passage| format!("{}: {}", passage.anchor, passage.text)).collect()
+}
+
+#[test]
+fn other_forms_of_a_word_find_its_page_and_no_other() {
+    let index = index(&[
+        "Rotating the keys of deployments",
+        "Список настроек и зелёная ёлка",
+        "Set STORE_CACHE_SIZE or maxRetryDelay",
+        "备份数据库的方法",
+        "A webhook over a WebSocket, for Škoda 2024",
+    ]);
+    for (page, queries) in [
+        &["rotate key", "DEPLOYED", "deplyoments", "rotatng", "depl", "keys xylophone", "\"keys AND (-*"][..],
+        &["списки", "настройка", "зеленые елки", "настрйоек"],
+        &["STORE_CACHE_SIZE", "cache size", "CACHE_SIZE", "retry", "max_retry_delay"],
+        &["如何备份", "数据"],
+        &["web hook", "websockets", "вебхуки", "веб-сокет", "skoda"],
+    ]
+    .iter()
+    .enumerate()
+    {
+        for query in *queries {
+            assert_eq!(found(&index, query), [page], "{query}");
+        }
+    }
+    for query in ["xylophone", "what is the xylophone for", "2025", "?!", ""] {
+        assert_eq!(found(&index, query), [0_usize; 0], "{query}");
+    }
+}
+
+#[test]
+fn a_heading_and_words_side_by_side_rank_higher() {
+    let filler = "one two three four five six seven eight nine ten ".repeat(4);
+    let apart = format!("master {filler} key");
+    assert_eq!(found(&index(&[&apart, &format!("{filler} master key")]), "master key"), [1, 0]);
+    assert_eq!(found(&index(&["## Other\nbackup", "## Backup\nother"]), "backup"), [1, 0]);
+}
+
+#[test]
+fn the_snippet_starts_at_the_sentence_that_matches() {
+    let filler = "Nothing of note is said here. ".repeat(20);
+    let index = index(&[&format!("# A\nA key.\n## B\n{filler}Keep the *master key* safe. {filler}")]);
+    let best = &index.search("master key", 1).unwrap()[0];
+    assert_eq!(best.passage, 1);
+    assert!(
+        best.snippet.starts_with("Keep the master key safe.") && best.snippet.ends_with('…'),
+        "{}",
+        best.snippet
+    );
+}
+
+#[test]
+fn an_empty_index_finds_nothing() {
+    assert!(found(&index(&[]), "key").is_empty());
+    assert!(found(&Index::build(vec![Arc::default()], "").unwrap(), "key").is_empty());
+}
+
+#[test]
+fn headings_get_the_anchors_that_links_use() {
+    let page = "# What's `fs_root`?\n## Шаги { #steps }\n## GET /items/{id}\n## Ещё раз\nЕщё раз\n---\n```\n# code\n```";
+    assert_eq!(
+        passages(page),
+        ["whats-fs_root: ", "steps: ", "get-itemsid: ", "ещё-раз: ", "ещё-раз-1: # code"]
+    );
+}
+
+#[test]
+fn markup_of_site_generators_is_not_text() {
+    for page in [
+        "import {\n  Tabs } from '@theme/Tabs';\n\n<Tabs>\n<Tab label=\"Careful\">\n## Use\nHot **tea**\n</Tab>\n</Tabs>",
+        ":::warning[Careful]\n## Use\nHot tea\n:::\n{/* unseen */}",
+        "!!! note \"Careful\"\n\n## Use\n\n!!! tip\n    Hot tea",
+        "/// tip | Careful\n///\n## Use\n{* ../code.py *}\nHot [tea](https://example.org)",
+        "> [!NOTE]\n> Careful\n\n## Use\n<div class=\"a\">Hot <!-- x > y --><b>tea</b><script>go()</script></div>",
+        "\u{FEFF}---\r\ndescription: >-\r\n  Careful\r\n---\r\n## Use\r\nHot\r\ntea\r\n",
+    ] {
+        assert_eq!(passages(page), [": Careful", "use: Hot tea"], "{page}");
+    }
+    assert_eq!(
+        passages("```js\nimport a from 'a'\n/// doc\n<App>\n```"),
+        [": import a from 'a' /// doc <App>"]
+    );
+}
+
+#[test]
+fn the_title_comes_from_front_matter_then_the_heading_then_the_name() {
+    for (page, title, keywords) in [
+        ("---\ntitle: 'A: b'\ntags: [x, y z]\nweight: 3\n---\n# H", "A: b", "x y z"),
+        ("+++\ntitle = \"A\"\nkeywords = [\"x\"]\n[extra]\ntitle = \"B\"\n+++\n", "A", "x"),
+        ("---\ntitle: 404\ntags: [a, 2024]\n---\n", "404", "a 2024"),
+        ("---\n---\n# H", "H", ""),
+        ("---\ntitle: [broken\n---\n# H", "H", ""),
+        ("## Only a section", "page", ""),
+    ] {
+        let document = markdown::parse(page, "folder/page").document;
+        assert_eq!(
+            (document.title.as_str(), document.keywords),
+            (title, format!("folder/page {keywords}")),
+            "{page}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_page_has_sections_that_can_be_cut_out_and_a_word_that_can_be_found(
+        page in "(# |\n|\n\n|```|:::|!!! |<Tab>|<|---|\\{#|\\}|[a-cA_я語🙂é\u{301}ﷺ .\r]|\\PC){0,60}",
+        query in "\\PC{0,20}",
+    ) {
+        let page = format!("needle\n\n{page}");
+        let parsed = markdown::parse(&page, "page");
+        prop_assert!(parsed.sections.iter().all(|section| parsed.body.get(section.bytes.clone()).is_some()));
+        prop_assert_eq!(found(&index(&[&page]), &format!("{query} needle {page}")), [0]);
+    }
+}
