@@ -77,8 +77,12 @@ pub enum Layout {
 pub enum Decision {
     Approve,
     /// Approve, and let this agent use this tool without asking for a while.
-    Allow { minutes: i64 },
-    Deny { reason: String },
+    Allow {
+        minutes: i64,
+    },
+    Deny {
+        reason: String,
+    },
 }
 
 pub const MAX_ALLOWANCE_MINUTES: i64 = 60;

@@ -39,7 +39,10 @@ impl SettingView {
 pub enum Control {
     /// Its value is `1` or `0`.
     Switch,
-    Number { min: i64, max: i64 },
+    Number {
+        min: i64,
+        max: i64,
+    },
     Duration,
     Choice(Vec<String>),
     Url,

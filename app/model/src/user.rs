@@ -46,7 +46,10 @@ pub struct InviteLink {
 pub enum Invitation {
     /// Its holder chooses a name too.
     FirstAdmin,
-    User { name: String, role: Role },
+    User {
+        name: String,
+        role: Role,
+    },
 }
 
 pub const MIN_PASSWORD_CHARS: usize = 10;

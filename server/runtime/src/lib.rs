@@ -1,1 +1,42 @@
 //! The store, settings, catalog, call path, approvals, agents and skills.
+//!
+//! It knows no Leptos, no axum and no tool but `call_result`: tools and notifiers come in through [`Boot`].
+
+mod agents;
+mod approvals;
+mod call;
+mod catalog;
+mod change;
+mod files;
+mod follower;
+mod gates;
+mod housekeeping;
+mod ids;
+pub mod network;
+mod notifier;
+mod patterns;
+mod records;
+mod runtime;
+mod settings;
+mod skills;
+mod snapshot;
+mod store;
+mod text;
+mod tool;
+mod users;
+mod vault;
+
+pub use agents::Caller;
+pub use call::{CALL_RESULT, CallError, CallOptions, Outcome, codes, with_call_result};
+pub use change::Actor;
+pub use files::{FileAccess, FileRef, StoredFile};
+pub use follower::Event;
+pub use ids::now;
+pub use notifier::{Notice, Notifier};
+pub use runtime::{Boot, OpenError, Runtime, Serving};
+pub use settings::{Kind, Setting, Settings, declared_settings};
+pub use skills::{ShippedSkill, Skill};
+pub use snapshot::Snapshot;
+pub use text::did_you_mean;
+pub use tool::*;
+pub use users::{Login, User};

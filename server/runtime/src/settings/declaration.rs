@@ -24,8 +24,14 @@ pub struct Setting {
 #[derive(Debug)]
 pub enum Kind {
     Switch,
-    Number { min: i64, max: i64 },
-    Duration { min: Duration, max: Duration },
+    Number {
+        min: i64,
+        max: i64,
+    },
+    Duration {
+        min: Duration,
+        max: Duration,
+    },
     Choice(&'static [&'static str]),
     /// With one of these schemes.
     Url(&'static [&'static str]),
@@ -37,6 +43,11 @@ pub enum Kind {
 }
 
 impl Setting {
+    /// The value as a record may hold it.
+    pub(crate) fn shown<'a>(&self, value: &'a str) -> &'a str {
+        if self.secret && !value.is_empty() { crate::records::MASK } else { value }
+    }
+
     /// Gives the value in its one spelling, or says what was expected.
     pub(crate) fn read(&self, typed: &str) -> Result<String, String> {
         let typed = typed.trim();
@@ -97,7 +108,9 @@ impl Kind {
             Self::Switch => Control::Switch,
             Self::Number { min, max } => Control::Number { min, max },
             Self::Duration { .. } => Control::Duration,
-            Self::Choice(choices) => Control::Choice(choices.iter().map(|choice| choice.to_string()).collect()),
+            Self::Choice(choices) => {
+                Control::Choice(choices.iter().map(|choice| choice.to_string()).collect())
+            }
             Self::Url(_) => Control::Url,
             Self::Path | Self::Text | Self::Custom(_) => Control::Text,
         }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use super::ToolError;
+use super::{Tool, ToolError};
 use crate::{
     CallOptions, Caller, FileRef, Outcome, Runtime, Settings, Snapshot, settings::builtin::MAX_RESULT_CHARS,
 };
@@ -46,7 +46,8 @@ pub struct CallContext {
     pub(crate) runtime: Runtime,
     pub(crate) snapshot: Arc<Snapshot>,
     pub(crate) caller: Arc<Caller>,
-    pub(crate) progress: Option<Progress>,
+    pub(crate) tool: Arc<dyn Tool>,
+    pub(crate) options: CallOptions,
     pub(crate) recheck: bool,
 }
 
@@ -74,18 +75,23 @@ impl CallContext {
     }
 
     pub fn progress(&self, done: f64, message: &str) {
-        if let Some(report) = &self.progress {
+        if let Some(report) = &self.options.progress {
             report(done, message);
         }
     }
 
     /// Calls another tool as the same caller, through the whole call path.
     pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
-        self.runtime.call_as(&self.caller, tool, arguments, CallOptions::default()).await
+        Box::pin(self.runtime.call_as(&self.caller, tool, arguments, CallOptions::default())).await
     }
 
     /// Keeps a binary result. Return it as the result's `file`: over MCP, a picture is then also shown.
-    pub async fn store_file(&self, name: &str, media_type: &str, bytes: Vec<u8>) -> Result<FileRef, ToolError> {
+    pub async fn store_file(
+        &self,
+        name: &str,
+        media_type: &str,
+        bytes: Vec<u8>,
+    ) -> Result<FileRef, ToolError> {
         (self.runtime.store_file(&self.caller.id, name, media_type, bytes).await)
             .map_err(|error| ToolError::failed("file_not_stored", error.to_string()))
     }
@@ -102,7 +108,9 @@ impl CallContext {
         let rest = &text[crate::text::prefix(text, offset).len()..];
         if rest.is_empty() && offset > 0 {
             let total = text.chars().count();
-            return Err(ToolError::invalid(format!("offset {offset} is past the end: the text has {total} characters.")));
+            return Err(ToolError::invalid(format!(
+                "offset {offset} is past the end: the text has {total} characters."
+            )));
         }
         let part = crate::text::prefix(rest, limit);
         Ok(Page::new(part.into(), (part.len() < rest.len()).then_some((offset + limit) as u64)))

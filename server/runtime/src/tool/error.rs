@@ -28,4 +28,13 @@ impl ToolError {
     pub fn failed(code: &'static str, message: impl Into<String>) -> Self {
         Self::Failed { code, message: message.into() }
     }
+
+    pub(crate) fn reworded(mut self, reword: impl FnOnce(String) -> String) -> Self {
+        let (Self::InvalidArguments(message)
+        | Self::Forbidden { message, .. }
+        | Self::Failed { message, .. }
+        | Self::Interrupted(message)) = &mut self;
+        *message = reword(std::mem::take(message));
+        self
+    }
 }

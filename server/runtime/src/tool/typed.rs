@@ -31,8 +31,11 @@ pub trait TypedTool: Send + Sync + 'static {
         false
     }
 
-    async fn explain(&self, arguments: &Self::Arguments, context: &CallContext)
-    -> Result<Explanation, ToolError>;
+    async fn explain(
+        &self,
+        arguments: &Self::Arguments,
+        context: &CallContext,
+    ) -> Result<Explanation, ToolError>;
 
     async fn run(&self, arguments: Self::Arguments, context: &CallContext) -> Result<Value, ToolError>;
 
@@ -54,7 +57,8 @@ struct Typed<T> {
 impl<T> Typed<T> {
     /// A misspelt optional argument would otherwise be dropped in silence.
     fn refuse_unknown(&self, arguments: &Value) -> Result<(), ToolError> {
-        let (Some(given), Some(Value::Object(known))) = (arguments.as_object(), self.schema.get("properties"))
+        let (Some(given), Some(Value::Object(known))) =
+            (arguments.as_object(), self.schema.get("properties"))
         else {
             return Ok(());
         };

@@ -1,0 +1,139 @@
+//! The one road that every call takes:
+//! find the tool → validate the arguments → run, ask or refuse → run under limits → record.
+//!
+//! An ungated read runs in its request and is recorded afterwards (`read`). Any other call is committed
+//! first (`admit`), runs in a task of its own (`run`), and the request only waits for it (`wait`).
+
+mod admit;
+mod call_result;
+mod console;
+mod limits;
+mod outcome;
+mod read;
+mod run;
+mod wait;
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+pub(crate) use admit::Request;
+pub use call_result::{CALL_RESULT, with_call_result};
+
+pub(crate) use outcome::Ending;
+pub use outcome::{CallError, Outcome, codes};
+pub(crate) use wait::Waiters;
+
+use crate::{
+    CallContext, Caller, Invocation, Progress, Runtime, Snapshot, ids::new_id, now, records::Begun,
+    settings::builtin::APPROVAL_WAIT,
+};
+
+/// How long a request waits for a call that needs no person. Common clients give up at 60 seconds.
+const RUN_WAIT: Duration = Duration::from_secs(45);
+const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
+
+#[derive(Clone, Default)]
+pub struct CallOptions {
+    pub idempotency_key: Option<String>,
+    pub wait: Option<Duration>,
+    /// Names the request, so that [`Runtime::end_wait`] can find it.
+    pub request_tag: Option<String>,
+    pub progress: Option<Progress>,
+}
+
+/// A valid call, and the road that it takes.
+struct Plan {
+    invocation: Box<dyn Invocation>,
+    context: CallContext,
+    gated: bool,
+    /// Who lifted its gate for a while.
+    allowed_by: Option<String>,
+}
+
+impl Runtime {
+    pub async fn call_as(
+        &self,
+        caller: &Caller,
+        tool: &str,
+        mut arguments: Value,
+        options: CallOptions,
+    ) -> Outcome {
+        let snapshot = match self.snapshot().await {
+            Ok(snapshot) => snapshot,
+            Err(error) => return Outcome::refused(error.into()),
+        };
+        // Models in strict mode send every optional argument, as null.
+        match &mut arguments {
+            Value::Object(given) => given.retain(|_, value| !value.is_null()),
+            Value::Null => arguments = Value::Object(serde_json::Map::new()),
+            _ => {}
+        }
+        let begun = Begun::new(new_id(), &snapshot, caller, tool, &arguments);
+        let plan = match self.plan(&snapshot, caller, tool, &arguments, options) {
+            Ok(plan) => plan,
+            Err(error) => return self.record_refusal(begun, error).await,
+        };
+        if plan.gated || plan.allowed_by.is_some() || plan.invocation.writes() {
+            Box::pin(self.commit_and_wait(begun, plan, arguments)).await
+        } else {
+            self.read(begun, plan, &arguments).await
+        }
+    }
+
+    /// Records a request that a door could not even read, and gives its answer.
+    pub async fn refuse(&self, caller: &Caller, tool: &str, error: CallError) -> Outcome {
+        let Ok(snapshot) = self.snapshot().await else { return Outcome::refused(error) };
+        self.record_refusal(Begun::new(new_id(), &snapshot, caller, tool, &Value::Null), error).await
+    }
+
+    async fn record_refusal(&self, begun: Begun, error: CallError) -> Outcome {
+        match self.0.recorder.reserve(begun).await {
+            Ok(slot) => slot.end(Ending::refused(error)),
+            Err(_) => Outcome::refused(error),
+        }
+    }
+
+    /// The policy, for a new call and again for an approved one.
+    fn plan(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        caller: &Caller,
+        tool: &str,
+        arguments: &Value,
+        options: CallOptions,
+    ) -> Result<Plan, CallError> {
+        let caller = snapshot.renew(caller).ok_or_else(CallError::key_ended)?;
+        let entry = snapshot.find_tool(caller, tool)?;
+        if !arguments.is_object() {
+            return Err(CallError::new(codes::INVALID_ARGUMENTS, "The arguments must be a JSON object."));
+        }
+        if options.idempotency_key.as_ref().is_some_and(|key| key.len() > MAX_IDEMPOTENCY_KEY_BYTES) {
+            let message = format!("An Idempotency-Key can have at most {MAX_IDEMPOTENCY_KEY_BYTES} bytes.");
+            return Err(CallError::new(codes::INVALID_ARGUMENTS, message));
+        }
+        let invocation = entry.tool.clone().prepare(arguments)?;
+        let gated = entry.gates(caller, invocation.writes());
+        let allowed_by = gated.then(|| snapshot.allowance(&caller.id, tool, now())).flatten();
+        let context = CallContext {
+            runtime: self.clone(),
+            snapshot: snapshot.clone(),
+            caller: caller.clone(),
+            tool: entry.tool.clone(),
+            options,
+            recheck: false,
+        };
+        Ok(Plan { invocation, context, gated: gated && allowed_by.is_none(), allowed_by })
+    }
+}
+
+impl CallContext {
+    fn approval_wait(&self) -> Duration {
+        self.options.wait.unwrap_or_else(|| self.settings().duration(&APPROVAL_WAIT))
+    }
+
+    /// `wait=0` means "not for a person": a quick call is still answered with its result.
+    fn run_wait(&self) -> Duration {
+        self.options.wait.map_or(RUN_WAIT, |wait| wait.max(Duration::from_secs(1)))
+    }
+}

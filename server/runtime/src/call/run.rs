@@ -1,0 +1,196 @@
+//! Owning committed calls: claiming the approved ones, running each once, and committing how it ended.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use aihummer_model::CallStatus;
+
+use super::{CallError, CallOptions, Ending, Plan, Request, limits};
+use crate::{
+    Event, Runtime, Snapshot,
+    ids::SECOND,
+    now,
+    records::{self, Usage},
+    store::{StoreError, Topic, sql},
+};
+
+const HEARTBEAT: Duration = Duration::from_secs(2);
+/// A running call whose heartbeat is this old has lost its owner.
+const HEARTBEAT_LAPSE: i64 = 8 * SECOND;
+const RETRY: Duration = Duration::from_millis(500);
+
+impl Runtime {
+    /// Runs a call that is committed as running under this process's name.
+    pub(super) async fn own(self, id: String, tool: String, work: impl Future<Output = Ending>) {
+        let began = Instant::now();
+        // A task of its own, so that a tool that hogs its thread neither looks dead nor holds the write lock.
+        let heartbeat = tokio::spawn(self.clone().beat(id.clone()));
+        let ending = work.await;
+        let micros = began.elapsed().as_micros() as i64;
+        while let Err(error) = self.commit_ending(&id, &tool, &ending, micros).await {
+            tracing::error!(call = id, %error, "cannot commit the outcome yet");
+            tokio::time::sleep(RETRY).await;
+        }
+        heartbeat.abort();
+    }
+
+    async fn beat(self, id: String) {
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            let beat = async {
+                let mut tx = self.0.store.write().await?;
+                sql("UPDATE calls SET heartbeat_at = $1 WHERE id = $2")
+                    .bind(now())
+                    .bind(&id)
+                    .execute(&mut tx)
+                    .await?;
+                tx.commit().await
+            };
+            if let Err(error) = beat.await {
+                tracing::error!(call = id, %error, "missed a heartbeat");
+            }
+        }
+    }
+
+    async fn commit_ending(
+        &self,
+        id: &str,
+        tool: &str,
+        ending: &Ending,
+        micros: i64,
+    ) -> Result<(), StoreError> {
+        let error = ending.error.as_ref();
+        let (preview, sealed) = (ending
+            .result
+            .as_ref()
+            .map(|result| (records::result_preview(result), self.0.vault.seal(id, result))))
+        .unzip();
+        let mut tx = self.0.store.write().await?;
+        let ended = sql("UPDATE calls SET status = $3, error_code = $4, error = $5, result_preview = $6,
+                             sealed_result = $7, duration_micros = $8, ended_at = $9
+                         WHERE id = $1 AND owner = $2 AND ended_at IS NULL RETURNING expires_at")
+        .bind_all([id, &self.0.id])
+        .bind(ending.status)
+        .bind_all([error.map(|error| &error.code), error.map(|error| &error.message)])
+        .bind_all([preview, sealed])
+        .bind_all([micros, now()])
+        .optional::<(Option<i64>,)>(&mut tx)
+        .await?;
+        let Some((expires_at,)) = ended else { return Ok(()) };
+        Usage::of(ending.status, micros).add_to(&mut tx, tool).await?;
+        tx.announce(topic(expires_at), id);
+        tx.commit().await
+    }
+
+    pub(crate) async fn run_approved_calls(self) {
+        let mut events = self.events();
+        while !self.0.stopping.is_cancelled() {
+            if let Err(error) = self.claim_approved().await {
+                tracing::error!(%error, "cannot claim approved calls");
+            }
+            Event::Approvals.or_a_second(&mut events).await;
+        }
+    }
+
+    async fn claim_approved(&self) -> Result<(), StoreError> {
+        // An approval does not outlive the call's time to decide, as it might while no server is up.
+        const CLAIMABLE: &str = "SELECT id FROM calls WHERE status = 'approved' AND expires_at > $1";
+        let approved: Vec<(String,)> =
+            sql(CLAIMABLE).bind(now()).all(&mut *self.0.store.read().await?).await?;
+        let claims = approved.into_iter().map(|(id,)| async move {
+            let mut tx = self.0.store.write().await?;
+            let claimed = sql("UPDATE calls SET status = 'running', owner = $2, heartbeat_at = $3
+                               WHERE id = $1 AND status = 'approved' RETURNING tool, sealed_request")
+            .bind_all([&id, &self.0.id])
+            .bind(now())
+            .optional::<(String, String)>(&mut tx)
+            .await?;
+            let Some((tool, sealed)) = claimed else { return Ok(()) };
+            tx.commit().await?;
+            let work = self.clone().run_approved(id.clone(), tool.clone(), sealed);
+            self.0.running.spawn(self.clone().own(id, tool, work));
+            Ok(())
+        });
+        futures::future::join_all(claims).await.into_iter().collect()
+    }
+
+    async fn run_approved(self, id: String, tool: String, sealed: String) -> Ending {
+        let checked = async {
+            let request: Request = self.0.vault.unseal(&id, &sealed)?;
+            let mut plan = self.plan_again(&self.snapshot().await?, &tool, &request)?;
+            plan.context.recheck = true;
+            let changed = |what: &str| {
+                let message =
+                    format!("The call was approved, but did not run: {what} Send it again to ask anew.");
+                CallError::new("changed", message)
+            };
+            let explanation = plan.explain().await.map_err(|error| changed(&error.to_string()))?;
+            if plan.binding(&explanation) != request.binding {
+                return Err(changed("what the approver saw has changed since."));
+            }
+            plan.context.recheck = false;
+            Ok(plan)
+        };
+        match checked.await {
+            Ok(plan) => limits::execute(plan.invocation, &plan.context).await,
+            Err(error) => Ending::refused(error),
+        }
+    }
+
+    fn plan_again(&self, snapshot: &Arc<Snapshot>, tool: &str, request: &Request) -> Result<Plan, CallError> {
+        let caller = snapshot.callers.get(&request.credential).ok_or_else(CallError::key_ended)?;
+        self.plan(snapshot, caller, tool, &request.arguments, CallOptions::default())
+    }
+
+    /// Why the policy would refuse this held call now, if it would.
+    pub(crate) fn obstacle(&self, snapshot: &Arc<Snapshot>, tool: &str, request: &Request) -> Option<String> {
+        self.plan_again(snapshot, tool, request).err().map(|error| error.message)
+    }
+
+    /// Ends the calls that nobody decided in time, and those whose owner has gone.
+    pub(crate) async fn end_abandoned_calls(&self) -> Result<(), StoreError> {
+        let mut db = self.0.store.read().await?;
+        let expired: Vec<(String,)> =
+            sql("SELECT id FROM calls WHERE status IN ('pending', 'approved') AND expires_at <= $1")
+                .bind(now())
+                .all(&mut db)
+                .await?;
+        let lapsed = now() - HEARTBEAT_LAPSE;
+        let orphans: Vec<(String, Option<i64>)> =
+            sql("SELECT id, expires_at FROM calls WHERE status = 'running' AND heartbeat_at < $1")
+                .bind(lapsed)
+                .all(&mut db)
+                .await?;
+        drop(db);
+        if expired.is_empty() && orphans.is_empty() {
+            return Ok(());
+        }
+
+        let mut tx = self.0.store.write().await?;
+        for (id,) in expired {
+            let ending = Ending::because(
+                CallStatus::Expired,
+                "It was not approved and started in time, so it never ran.",
+            );
+            Self::end_unstarted(&mut tx, &id, ending).await?;
+        }
+        for (id, expires_at) in orphans {
+            sql("UPDATE calls SET status = 'interrupted', error_code = 'interrupted', error = $2, ended_at = $3
+                 WHERE id = $1 AND ended_at IS NULL AND heartbeat_at < $4")
+            .bind(&id)
+            .bind(Ending::interrupted("The server stopped while this call was running.").error.map(|error| error.message))
+            .bind_all([now(), lapsed])
+            .execute(&mut tx)
+            .await?;
+            tx.announce(topic(expires_at), &id);
+        }
+        tx.commit().await
+    }
+}
+
+/// Only gated calls expire.
+fn topic(expires_at: Option<i64>) -> Topic {
+    if expires_at.is_some() { Topic::Approval } else { Topic::Call }
+}

@@ -1,0 +1,78 @@
+//! Masking secrets: the gateway's own wherever they turn up, and, in records, whatever looks like one.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+pub(crate) const MASK: &str = "[hidden]";
+
+/// Shorter ones occur in honest text, which masking would corrupt.
+const MIN_SECRET_BYTES: usize = 8;
+
+const CREDENTIAL_WORDS: &str = "authorization|cookie|token|secret|passw(?:or)?d|api[-_]?key|pairing[-_]?code";
+
+static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i-u){CREDENTIAL_WORDS}")));
+
+/// An agent's key, a URL's password, or the like of `token=…`. The groups are what stays.
+static CREDENTIAL_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r#"(ah-)[0-9a-f]{{16,}}|(://[^/:@ ]*:)[^/@ ]+(@)|((?i-u:{CREDENTIAL_WORDS})(?:=|" ?: ?"|: (?:Bearer|Basic) ))[^"&; \n]+"#
+    ))
+});
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is fixed, and tested")
+}
+
+/// The values of the secret settings.
+#[derive(Default)]
+pub(crate) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub(crate) fn new<'a>(values: impl Iterator<Item = &'a String>) -> Self {
+        let password = |value: &str| Some(url::Url::parse(value).ok()?.password()?.to_owned());
+        let all = values.flat_map(|value| [Some(value.clone()), password(value)]).flatten();
+        Self(all.filter(|secret| secret.len() >= MIN_SECRET_BYTES).collect())
+    }
+
+    pub(crate) fn masked(&self, text: String) -> String {
+        self.0
+            .iter()
+            .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
+    }
+
+    pub(crate) fn mask_all(&self, value: &mut Value) {
+        match value {
+            _ if self.0.is_empty() => {}
+            Value::String(text) => *text = self.masked(std::mem::take(text)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_all(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_all(field)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    /// For records: it also masks what only looks like a credential.
+    pub(crate) fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if self.0.iter().any(|secret| text.contains(secret)) {
+            return Self::default().redact(&self.masked(text.into())).into_owned().into();
+        }
+        CREDENTIAL_IN_TEXT.replace_all(text, |found: &Captures| {
+            let kept = |group| found.get(group).map_or("", |part| part.as_str());
+            [kept(1), kept(2), kept(4), MASK, kept(3)].concat()
+        })
+    }
+}
+
+pub(super) fn names_a_credential(name: &str) -> bool {
+    CREDENTIAL_NAME.is_match(name)
+}
+
+/// An approver sees every other argument in full, and of these at least how long they are.
+pub(crate) fn mask_credential_headers(arguments: &mut Value) {
+    let headers = arguments.get_mut("headers").and_then(Value::as_object_mut);
+    for (_, value) in headers.into_iter().flatten().filter(|(name, _)| names_a_credential(name)) {
+        *value =
+            format!("{MASK} ({} characters)", value.as_str().map_or(0, |text| text.chars().count())).into();
+    }
+}

@@ -1,0 +1,47 @@
+//! The database: SQLite or PostgreSQL, behind one set of queries.
+
+mod open;
+mod query;
+mod writer;
+
+use std::{path::PathBuf, sync::Arc};
+
+use aihummer_model::AdminError;
+use sqlx::{Any, AnyPool, pool::PoolConnection};
+use tokio::sync::{Notify, mpsc};
+
+pub(crate) use query::{Sql, placeholders, sql};
+pub(crate) use writer::{Topic, Tx};
+
+pub(crate) struct Store {
+    readers: AnyPool,
+    turns: mpsc::UnboundedSender<writer::TurnRequest>,
+    /// Rung when this process has added to the change log.
+    pub(crate) announced: Arc<Notify>,
+    /// Which database this is, with no password.
+    pub(crate) label: String,
+    pub(crate) sqlite_file: Option<PathBuf>,
+}
+
+impl Store {
+    pub(crate) async fn read(&self) -> Result<PoolConnection<Any>, StoreError> {
+        Ok(self.readers.acquire().await?)
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(Arc<sqlx::Error>);
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        Self(Arc::new(error))
+    }
+}
+
+impl From<StoreError> for AdminError {
+    fn from(error: StoreError) -> Self {
+        tracing::error!(%error, "the database failed");
+        Self::Unavailable("The gateway's database is not available. Its log has the cause.".into())
+    }
+}

@@ -1,0 +1,96 @@
+//! Queries on sqlx's `Any` driver, with values in the forms that both databases take.
+
+use aihummer_model::CallStatus;
+use sqlx::{
+    Any, AnyConnection, FromRow, SqlSafeStr,
+    any::{AnyArguments, AnyRow},
+    query::Query,
+};
+
+use super::StoreError;
+
+pub(crate) fn sql(text: impl SqlSafeStr) -> Sql {
+    Sql(sqlx::query(text))
+}
+
+/// `$first, …` for `count` values.
+pub(crate) fn placeholders(first: usize, count: usize) -> String {
+    (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
+}
+
+#[must_use]
+pub(crate) struct Sql(Query<'static, Any, AnyArguments>);
+
+impl Sql {
+    pub(crate) fn bind<T: Parameter>(self, value: T) -> Self {
+        T::bind(Some(value), self)
+    }
+
+    pub(crate) fn bind_all<T: Parameter>(self, values: impl IntoIterator<Item = T>) -> Self {
+        values.into_iter().fold(self, Self::bind)
+    }
+
+    /// Gives the number of rows changed.
+    pub(crate) async fn execute(self, db: &mut AnyConnection) -> Result<u64, StoreError> {
+        Ok(self.0.execute(db).await?.rows_affected())
+    }
+
+    pub(crate) async fn all<T: Row>(self, db: &mut AnyConnection) -> Result<Vec<T>, StoreError> {
+        Ok(self.0.fetch_all(db).await?.iter().map(T::from_row).collect::<Result<_, _>>()?)
+    }
+
+    pub(crate) async fn optional<T: Row>(self, db: &mut AnyConnection) -> Result<Option<T>, StoreError> {
+        Ok(self.all(db).await?.pop())
+    }
+
+    /// For a query that gives one row of one number.
+    pub(crate) async fn number(self, db: &mut AnyConnection) -> Result<i64, StoreError> {
+        let (number,) = self.optional(db).await?.ok_or(sqlx::Error::RowNotFound)?;
+        Ok(number)
+    }
+}
+
+pub(crate) trait Row: for<'r> FromRow<'r, AnyRow> {}
+impl<T: for<'r> FromRow<'r, AnyRow>> Row for T {}
+
+pub(crate) trait Parameter: Sized {
+    /// PostgreSQL wants to know the type of a NULL too.
+    fn bind(value: Option<Self>, query: Sql) -> Sql;
+}
+
+impl Parameter for String {
+    fn bind(value: Option<Self>, query: Sql) -> Sql {
+        // PostgreSQL's TEXT rejects NUL. What must come back exactly is stored as JSON or bytes.
+        Sql(query.0.bind(value.map(|text| if text.contains('\0') { text.replace('\0', "␀") } else { text })))
+    }
+}
+
+impl Parameter for i64 {
+    fn bind(value: Option<Self>, query: Sql) -> Sql {
+        Sql(query.0.bind(value))
+    }
+}
+
+impl Parameter for Vec<u8> {
+    fn bind(value: Option<Self>, query: Sql) -> Sql {
+        Sql(query.0.bind(value))
+    }
+}
+
+impl<T: Parameter> Parameter for Option<T> {
+    fn bind(value: Option<Self>, query: Sql) -> Sql {
+        T::bind(value.flatten(), query)
+    }
+}
+
+macro_rules! bind_as {
+    ($($given:ty => $convert:expr),*) => {$(
+        impl Parameter for $given {
+            fn bind(value: Option<Self>, query: Sql) -> Sql {
+                query.bind(value.map($convert))
+            }
+        }
+    )*};
+}
+
+bind_as!(&str => str::to_owned, &String => String::clone, bool => i64::from, CallStatus => <&str>::from);

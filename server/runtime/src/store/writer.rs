@@ -1,0 +1,168 @@
+//! One task owns the writing connection and lends it out in turns. Turns that are waiting when one ends
+//! share its commit, so that many writes cost one sync.
+//!
+//! A group holds the database's write lock, on PostgreSQL too, so what a turn has read stays true until it
+//! ends, whatever other processes do.
+
+use std::{
+    ops::{Deref, DerefMut},
+    sync::Arc,
+};
+
+use sqlx::{Any, AnyConnection, AnyPool, Executor, pool::PoolConnection};
+use tokio::sync::{Notify, mpsc, oneshot};
+
+use super::{Store, StoreError, sql};
+use crate::now;
+
+const MAX_TURNS_IN_GROUP: usize = 128;
+
+pub(super) type TurnRequest = oneshot::Sender<Result<Tx, StoreError>>;
+type CommitReply = oneshot::Sender<Result<(), StoreError>>;
+
+/// What an entry of the change log is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Topic {
+    /// Anything that the snapshot holds.
+    Config,
+    /// The gated call whose id is the subject.
+    Approval,
+    /// The ungated call whose id is the subject, or, with none, a batch of records.
+    Call,
+}
+
+/// A turn at writing. Dropping it undoes its work. Never ask for a second while holding one.
+pub(crate) struct Tx(Option<(Turn, oneshot::Sender<Turn>)>);
+
+struct Turn {
+    connection: PoolConnection<Any>,
+    announcements: Vec<(Topic, String)>,
+    commit_reply: Option<CommitReply>,
+}
+
+impl Store {
+    pub(crate) async fn write(&self) -> Result<Tx, StoreError> {
+        let (request, turn) = oneshot::channel();
+        self.turns.send(request).map_err(writer_gone)?;
+        turn.await.map_err(writer_gone)?
+    }
+}
+
+impl Tx {
+    /// Adds to the change log, as part of this commit.
+    pub(crate) fn announce(&mut self, topic: Topic, subject: &str) {
+        self.turn().announcements.push((topic, subject.into()));
+    }
+
+    /// Returns once the work is on disk.
+    pub(crate) async fn commit(mut self) -> Result<(), StoreError> {
+        let (reply, committed) = oneshot::channel();
+        self.turn().commit_reply = Some(reply);
+        drop(self);
+        committed.await.map_err(writer_gone)?
+    }
+
+    fn turn(&mut self) -> &mut Turn {
+        &mut self.0.as_mut().expect("only `drop` takes the turn").0
+    }
+}
+
+impl Deref for Tx {
+    type Target = AnyConnection;
+
+    fn deref(&self) -> &AnyConnection {
+        &self.0.as_ref().expect("only `drop` takes the turn").0.connection
+    }
+}
+
+impl DerefMut for Tx {
+    fn deref_mut(&mut self) -> &mut AnyConnection {
+        &mut self.turn().connection
+    }
+}
+
+impl Drop for Tx {
+    fn drop(&mut self) {
+        if let Some((turn, back)) = self.0.take() {
+            drop(back.send(turn));
+        }
+    }
+}
+
+fn writer_gone<E>(_: E) -> StoreError {
+    sqlx::Error::WorkerCrashed.into()
+}
+
+pub(super) struct Writer {
+    /// Of one connection.
+    pub(super) pool: AnyPool,
+    /// Starts a transaction and takes the write lock.
+    pub(super) begin: &'static str,
+    pub(super) requests: mpsc::UnboundedReceiver<TurnRequest>,
+    pub(super) announced: Arc<Notify>,
+}
+
+impl Writer {
+    pub(super) async fn run(mut self) {
+        while let Some(first) = self.requests.recv().await {
+            let (mut next, mut replies) = (Some(first), Vec::new());
+            let outcome = self.group(&mut next, &mut replies).await;
+            if let Err(error) = &outcome {
+                // Those in the queue would each wait out the same failure in turn.
+                let waiting = next.into_iter().chain(std::iter::from_fn(|| self.requests.try_recv().ok()));
+                waiting.for_each(|request| drop(request.send(Err(error.clone()))));
+                if let Ok(connection) = self.pool.acquire().await {
+                    // It may be left inside the transaction.
+                    drop(connection.close().await);
+                }
+            }
+            replies.into_iter().for_each(|reply| drop(reply.send(outcome.clone())));
+        }
+    }
+
+    async fn group(
+        &mut self,
+        next: &mut Option<TurnRequest>,
+        replies: &mut Vec<CommitReply>,
+    ) -> Result<(), StoreError> {
+        let mut connection = self.pool.acquire().await?;
+        connection.execute(self.begin).await?;
+        connection.execute("SAVEPOINT turn").await?;
+        let mut announcements = Vec::new();
+        for number in 1.. {
+            let Some(request) = next.take() else { break };
+            let (back, returned) = oneshot::channel();
+            let turn = Turn { connection, announcements: Vec::new(), commit_reply: None };
+            drop(request.send(Ok(Tx(Some((turn, back))))));
+            let turn = returned.await.map_err(writer_gone)?;
+            connection = turn.connection;
+
+            // The next change of configuration checks itself against a snapshot, which sees only commits.
+            let must_commit = turn.announcements.iter().any(|(topic, _)| *topic == Topic::Config);
+            if let Some(reply) = turn.commit_reply {
+                replies.push(reply);
+                announcements.extend(turn.announcements);
+                connection.execute("RELEASE SAVEPOINT turn; SAVEPOINT turn").await?;
+            } else {
+                connection.execute("ROLLBACK TO SAVEPOINT turn").await?;
+            }
+            if !must_commit && number < MAX_TURNS_IN_GROUP {
+                *next = self.requests.try_recv().ok();
+            }
+        }
+        for (topic, subject) in &announcements {
+            sql("INSERT INTO changes (seq, at, topic, subject) SELECT COALESCE(MAX(seq), 0) + 1, $1, $2, $3 FROM changes")
+                .bind(now())
+                .bind(<&str>::from(topic))
+                .bind(subject)
+                .execute(&mut connection)
+                .await?;
+        }
+        connection.execute("COMMIT").await?;
+        if !announcements.is_empty() {
+            self.announced.notify_one();
+        }
+        Ok(())
+    }
+}
