@@ -1,6 +1,6 @@
-//! Stems and function words.
+//! Stems, function words and the sound of loanwords.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet, sync::LazyLock};
 
 use frostem::{Algorithm, Stemmer};
 
@@ -21,8 +21,7 @@ const FUNCTION_WORDS: &str = "\
     в во на с со к ко у о об от до из за по для при";
 
 pub(crate) fn is_function_word(word: &str) -> bool {
-    static WORDS: std::sync::LazyLock<std::collections::HashSet<&str>> =
-        std::sync::LazyLock::new(|| FUNCTION_WORDS.split(' ').collect());
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| FUNCTION_WORDS.split(' ').collect());
     WORDS.contains(word)
 }
 

@@ -71,6 +71,15 @@ fn the_snippet_starts_at_the_sentence_that_matches() {
 }
 
 #[test]
+fn one_endless_paragraph_is_split_between_words() {
+    let passages = markdown::parse(&"word ".repeat(5000), "page").document.passages;
+    assert_eq!(
+        passages.iter().map(|passage| passage.text.matches("word").count()).collect::<Vec<_>>(),
+        [1000; 5]
+    );
+}
+
+#[test]
 fn an_empty_index_finds_nothing() {
     assert!(found(&index(&[]), "key").is_empty());
     assert!(found(&Index::build(vec![Arc::default()], "").unwrap(), "key").is_empty());

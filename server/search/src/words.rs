@@ -2,6 +2,8 @@
 
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
+use crate::language::is_function_word;
+
 /// Anything longer is a hash or encoded data.
 const MAX_WORD_BYTES: usize = 128;
 
@@ -46,6 +48,16 @@ impl Script {
             .into_iter()
             .max_by_key(weight)
             .unwrap_or(Self::Latin)
+    }
+
+    /// As [`Self::of`], but an English sentence may quote a foreign word.
+    pub fn of_query(query: &str) -> Self {
+        let (mut english, mut foreign) = (0, 0);
+        for_each_word(query, |word| match word.text.is_ascii() {
+            true => english += usize::from(is_function_word(word.text)),
+            false => foreign += usize::from(word.form != Form::Character),
+        });
+        if english > foreign.max(1) { Self::Latin } else { Self::of(query.chars()) }
     }
 
     pub(crate) fn of_letter(letter: char) -> Self {
@@ -162,8 +174,9 @@ mod tests {
     }
 
     #[test]
-    fn a_few_russian_words_outweigh_an_identifier() {
-        assert_eq!(Script::of("что AIHUMMER_APPROVAL_TOOLS".chars()), Script::Cyrillic);
-        assert_eq!(Script::of("fs root 42".chars()), Script::Latin);
+    fn a_query_is_in_the_script_of_its_sentence() {
+        assert_eq!(Script::of_query("что AIHUMMER_APPROVAL_TOOLS"), Script::Cyrillic);
+        assert_eq!(Script::of_query("fs root 42"), Script::Latin);
+        assert_eq!(Script::of_query("how do I search for ёлка"), Script::Latin);
     }
 }

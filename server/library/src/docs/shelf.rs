@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use super::{
     DocsError, DocsHit, DocsPage, DocsStatus, DocsText,
     edition::{Edition, Page, normal_code},
-    source::{Listed, Source, without_extension},
+    source::{Listed, Skipped, Source, without_extension},
 };
 
 /// How much better than the default language another must fit a query, as a log-likelihood. Identifiers
@@ -23,8 +23,7 @@ pub(super) struct Shelf {
     listing: Vec<Listed>,
     /// By path.
     pages: Vec<Arc<Page>>,
-    /// Paths, each with the reason that it was left out.
-    skipped: Vec<(String, String)>,
+    skipped: Vec<Skipped>,
     editions: Vec<Arc<Edition>>,
 }
 
@@ -86,7 +85,7 @@ impl Shelf {
 
     /// Every edition, the likeliest language of the query first.
     fn editions_for(&self, query: &str) -> Vec<&Edition> {
-        let script = Script::of(query.chars());
+        let script = Script::of_query(query);
         let (mut likely, others): (Vec<_>, Vec<_>) =
             self.editions.iter().map(Arc::as_ref).partition(|edition| edition.script == script);
         if likely.len() > 1 {

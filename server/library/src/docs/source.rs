@@ -31,6 +31,9 @@ pub(super) struct Listed {
     version: (u64, i64, i64),
 }
 
+/// A path, and the reason that it was left out.
+pub(super) type Skipped = (String, String);
+
 pub(super) enum Source {
     Manual,
     Folder(Dir),
@@ -44,8 +47,8 @@ impl Source {
         }
     }
 
-    /// The pages, sorted by path, and the subfolders that could not be read.
-    pub fn list(&self) -> io::Result<(Vec<Listed>, Vec<(String, String)>)> {
+    /// The pages, sorted by path, and what was left out.
+    pub fn list(&self) -> io::Result<(Vec<Listed>, Vec<Skipped>)> {
         let mut walk = Walk::default();
         match self {
             Self::Manual => {
@@ -102,7 +105,7 @@ fn is_markdown(path: &Path) -> bool {
 #[derive(Default)]
 struct Walk {
     files: Vec<Listed>,
-    skipped: Vec<(String, String)>,
+    skipped: Vec<Skipped>,
     waiting: Vec<PathBuf>,
     entries: usize,
     bytes: u64,

@@ -127,8 +127,12 @@ impl Reader {
 
     /// Runs of white space become one space.
     fn push(&mut self, text: &str) {
-        let passage = &mut self.passage.text;
         for letter in text.chars() {
+            // One endless block must not make every search that meets it slow.
+            if self.passage_chars >= PASSAGE_CHARS * if letter.is_alphanumeric() { 3 } else { 2 } {
+                self.end_passage();
+            }
+            let passage = &mut self.passage.text;
             if !letter.is_whitespace() {
                 passage.push(letter);
                 self.passage_chars += 1;
