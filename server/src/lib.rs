@@ -1,1 +1,2 @@
 //! A self-hosted tool runtime for AI agents.
+pub mod admin;
