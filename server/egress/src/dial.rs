@@ -32,6 +32,13 @@ pub enum DialError {
     Tls(String),
 }
 
+#[derive(Debug, PartialEq)]
+pub(crate) enum Route {
+    Direct(Vec<SocketAddr>),
+    /// With no address, only the proxy can resolve the name.
+    Proxied(CompanyProxy, Option<IpAddr>),
+}
+
 impl Egress {
     pub async fn dial(&self, target: &Target, who: Who) -> Result<Connection, DialError> {
         let late = || DialError::Unreachable(format!("no answer in {} s", DIAL_TIME_LIMIT.as_secs()));
@@ -46,27 +53,34 @@ impl Egress {
     }
 
     async fn dial_patiently(&self, target: &Target, who: Who) -> Result<Connection, DialError> {
-        let era = self.era(target)?;
-        let proxy = era.policy.proxy.as_ref();
-        let (stream, address) = match (self.resolve(target, who).await, proxy) {
-            (Ok(addresses), Some(proxy)) if classify(addresses[0].ip()) == Range::Public => {
-                // Most proxies have IPv4, whatever this machine prefers.
-                let public = addresses.iter().map(SocketAddr::ip).filter(|ip| classify(*ip) == Range::Public);
-                let address = public.min_by_key(IpAddr::is_ipv6);
-                (self.tunnel(proxy, target, address, who).await?, address)
+        let (stream, address) = match self.route(target, who).await? {
+            Route::Direct(addresses) => {
+                connect(addresses).await.map(|(stream, address)| (stream, Some(address)))?
             }
-            (Err(DialError::Unresolved), Some(proxy)) if proxy.by_name && !target.is_under("invalid") => {
-                (self.tunnel(proxy, target, None, who).await?, None)
-            }
-            (addresses, _) => {
-                let (stream, address) = connect(addresses?).await?;
-                (stream, Some(address))
-            }
+            Route::Proxied(proxy, address) => (self.tunnel(&proxy, target, address, who).await?, address),
         };
         Ok(Connection::register(self, stream, target, address, who)?)
     }
 
-    async fn tunnel(
+    pub(crate) async fn route(&self, target: &Target, who: Who) -> Result<Route, DialError> {
+        let is_public = |address: &IpAddr| classify(*address) == Range::Public;
+        let resolved = self.resolve(target, who).await;
+        match (resolved, self.era(target)?.policy.proxy.clone()) {
+            (Ok(addresses), Some(proxy)) if addresses.iter().any(|address| is_public(&address.ip())) => {
+                // Most proxies have IPv4, whatever this machine prefers.
+                let address =
+                    addresses.iter().map(SocketAddr::ip).filter(is_public).min_by_key(IpAddr::is_ipv6);
+                Ok(Route::Proxied(proxy, address))
+            }
+            (Err(DialError::Unresolved), Some(proxy)) if proxy.by_name && !target.is_under("invalid") => {
+                self.0.state.lock().judge(target, None, who)?;
+                Ok(Route::Proxied(proxy, None))
+            }
+            (resolved, _) => resolved.map(Route::Direct),
+        }
+    }
+
+    pub(crate) async fn tunnel(
         &self,
         proxy: &CompanyProxy,
         target: &Target,
@@ -79,6 +93,7 @@ impl Egress {
         };
         let (mut stream, _) =
             reach.await.map_err(|error| DialError::Proxy(format!("is out of reach: {error}")))?;
+        // The policy may have changed meanwhile, and the request itself carries the name out.
         self.0.state.lock().judge(target, address, who)?;
         let host = address.filter(|_| !proxy.by_name).map_or_else(|| target.host.clone(), Host::Address);
         proxy.open_tunnel(&mut stream, &Target { host, port: target.port }).await?;
