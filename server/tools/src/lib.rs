@@ -3,20 +3,32 @@
 mod docs_read;
 mod docs_search;
 mod filesystem_read;
+mod github_get_file;
+mod http_request;
+mod web;
+mod web_fetch;
+mod web_search;
+mod webhook;
 
 use std::sync::Arc;
 
 use aihummer_library::Docs;
 use aihummer_runtime::{Notifier, Tool, typed};
 
+pub use web_fetch::{WORKER_COMMAND, run_worker};
+
 pub fn tools(docs: Arc<Docs>) -> Vec<Arc<dyn Tool>> {
     vec![
         typed(docs_search::DocsSearch(docs.clone())),
         typed(docs_read::DocsRead(docs)),
         typed(filesystem_read::FilesystemRead::default()),
+        typed(web_fetch::WebFetch::default()),
+        typed(http_request::HttpRequest),
+        typed(web_search::WebSearch),
+        typed(github_get_file::GithubGetFile::default()),
     ]
 }
 
 pub fn notifiers() -> Vec<Arc<dyn Notifier>> {
-    Vec::new()
+    vec![Arc::new(webhook::Webhook)]
 }

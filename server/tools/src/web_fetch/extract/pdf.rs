@@ -1,0 +1,46 @@
+//! The text of a PDF, page by page.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pdf_extract::{Document, PlainTextOutput};
+
+use super::{Extracted, tidy::squeeze};
+
+pub(super) fn extract(bytes: &[u8]) -> Result<Extracted, String> {
+    // It opens a file that is encrypted with the empty password, as viewers do.
+    let document = Document::load_mem(bytes).map_err(|_| "The PDF is damaged.")?;
+    if document.is_encrypted() {
+        return Err("The PDF needs a password.".into());
+    }
+    let numbers = document.get_pages().into_keys();
+    let pages: Vec<_> = numbers.map(|number| (number, page_text(&document, number))).collect();
+    let unread = pages.iter().filter(|(_, text)| text.is_none()).count();
+    if unread == pages.len() {
+        return Err("No page of the PDF could be read.".into());
+    }
+
+    let with_text = pages
+        .iter()
+        .filter_map(|(number, text)| Some((number, text.as_ref().filter(|text| !text.is_empty())?)));
+    let text =
+        with_text.map(|(number, text)| format!("[Page {number}]\n\n{text}")).collect::<Vec<_>>().join("\n\n");
+    let warning = match (unread, text.is_empty()) {
+        (1.., _) => Some(format!("{unread} of the PDF's {} pages could not be read.", pages.len())),
+        (0, true) => Some("The PDF has no text: its pages may be scanned pictures.".into()),
+        (0, false) => None,
+    };
+    Ok(Extracted { title: title(&document).unwrap_or_default(), text, scope: None, warning })
+}
+
+/// The library panics at a font that it does not know, which should cost only that page.
+fn page_text(document: &Document, number: u32) -> Option<String> {
+    let mut text = String::new();
+    let read = || pdf_extract::output_doc_page(document, &mut PlainTextOutput::new(&mut text), number);
+    catch_unwind(AssertUnwindSafe(read)).ok()?.ok()?;
+    Some(squeeze(&text))
+}
+
+fn title(document: &Document) -> Option<String> {
+    let info = document.trailer.get_deref(b"Info", document).ok()?.as_dict().ok()?;
+    pdf_extract::decode_text_string(info.get_deref(b"Title", document).ok()?).ok()
+}
