@@ -1,5 +1,6 @@
 //! From a document's bytes to its text. All of this runs in a worker process.
 
+mod losses;
 mod parse;
 mod pdf;
 mod scope;
@@ -55,11 +56,8 @@ pub(super) fn extract(job: &Job, bytes: &[u8]) -> Result<Extracted, String> {
     let url = Url::parse(&job.url).map_err(|error| error.to_string())?;
     let base = page.base_uri().and_then(|base| url.join(&base).ok()).unwrap_or(url);
     let content = scope::choose(page, job.whole_page);
-    let text = content.document.tree.get(&content.root).map(|root| {
-        tidy::tidy(&root, &base);
-        tidy::squeeze(&if job.format == Format::Text { root.formatted_text() } else { root.md(None) })
-    });
-    let text = text.unwrap_or_default();
+    let root = content.document.tree.get(&content.root);
+    let text = root.map(|root| tidy::write(&root, &base, job.format)).unwrap_or_default();
     let warning = match text.is_empty() {
         true => Some("The page has no text. If scripts build it, only a browser can read it.".into()),
         false => source.warning,

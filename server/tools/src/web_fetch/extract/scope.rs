@@ -2,26 +2,18 @@
 //! thread it keeps one piece and drops the rest. Losing content is worse than keeping a menu, so its answer
 //! is taken only for a page that says it is an article and gives no sign of being anything else.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::LazyLock,
-};
+use std::sync::LazyLock;
 
 use dom_query::{Document, Matcher, NodeId, NodeRef};
 use dom_smoothie::{Config, Readability};
-use html5ever::tendril::StrTendril;
 use serde::{Deserialize, Serialize};
 
-use super::tidy::matcher;
+use super::{losses, tidy::matcher};
 
 const ARTICLE_TYPES: [&str; 2] = ["Article", "BlogPosting"];
 const OTHER_TYPES: [&str; 5] =
     ["DiscussionForumPosting", "QAPage", "CollectionPage", "SearchResultsPage", "APIReference"];
 
-/// Less prose than a short paragraph is a teaser or a caption.
-const MIN_ARTICLE_BYTES: usize = 200;
-/// A shorter run of text is a label, not prose.
-const MIN_PROSE_BYTES: usize = 40;
 /// If less is left without the menus, the menus were the content.
 const MIN_MAIN_CHARS: usize = 100;
 
@@ -37,6 +29,9 @@ static CHROME: LazyLock<Matcher> = LazyLock::new(|| {
         "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]",
     )
 });
+static PICTURES: LazyLock<Matcher> =
+    LazyLock::new(|| matcher("img:not(td img), figure:has(img) figcaption, [class*=caption i]:not(caption, table, td, th)"));
+static NOT_A_CAPTION: LazyLock<Matcher> = LazyLock::new(|| matcher("table, pre, p + p"));
 static SECTION: LazyLock<Matcher> = LazyLock::new(|| matcher("article, section, li, td"));
 static DECLARATIONS: LazyLock<Matcher> = LazyLock::new(|| {
     matcher(
@@ -98,43 +93,17 @@ fn article(page: &Document) -> Option<Content> {
     let document = reader.doc;
     document.select_matcher(&INVISIBLE).remove();
     let root = *document.select_single("#readability-page-1").nodes().first()?;
-    let root = keeps_the_content(&page.body()?, &root).then_some(root.id)?;
+    let root = losses::are_small(&page.body()?, &root).then_some(root.id)?;
+    drop_pictures(&document);
     Some(Content { title, scope: Scope::Article, document, root })
 }
 
-/// Whether the article has enough prose, all the page's code, and most of the prose that looks like its own.
-/// In a thread or a list, the other posts sit in elements of the same class as the one that was kept.
-fn keeps_the_content(body: &NodeRef, article: &NodeRef) -> bool {
-    let kept: HashSet<String> =
-        article.descendants_it().filter(NodeRef::is_text).map(|node| node.text().into()).collect();
-    let mut by_class: HashMap<String, (usize, usize)> = HashMap::new();
-    let mut pending = vec![(*body, StrTendril::new())];
-    while let Some((node, class)) = pending.pop() {
-        match node.node_name().as_deref() {
-            Some("a" | "script" | "style" | "noscript" | "nav" | "aside" | "footer") => {}
-            Some("pre")
-                if node
-                    .descendants_it()
-                    .any(|part| part.is_nonempty_text() && !kept.contains(&*part.text())) =>
-            {
-                return false;
-            }
-            Some(_) => {
-                let class = node.class().filter(|own| !own.is_empty()).unwrap_or(class);
-                pending.extend(node.children_it(false).map(|child| (child, class.clone())));
-            }
-            None if node.is_text() => {
-                let text = node.text();
-                let length = Some(text.trim().len()).filter(|length| *length >= MIN_PROSE_BYTES).unwrap_or(0);
-                let (inside, outside) = by_class.entry(class.into()).or_default();
-                *if kept.contains(&*text) { inside } else { outside } += length;
-            }
-            None => {}
-        }
+/// An article's pictures are not passed on, and their captions would only break into its text.
+fn drop_pictures(article: &Document) {
+    let holds_only_words = |node: &&NodeRef| !node.descendants_it().any(|part| part.is_match(&NOT_A_CAPTION));
+    for node in article.select_matcher(&PICTURES).nodes().iter().filter(holds_only_words) {
+        node.remove_from_parent();
     }
-    let prose: usize = by_class.values().map(|(inside, _)| inside).sum();
-    let (inside, outside) = by_class.into_values().max().unwrap_or_default();
-    prose >= MIN_ARTICLE_BYTES && outside * 4 <= inside
 }
 
 /// The page's `main`, or else its body with the menus and footers taken out.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use dom_query::{Matcher, NodeRef};
 
-use super::tidy::matcher;
+use super::tidy::{is_blank, matcher};
 
 const MAX_COLUMNS: usize = 64;
 
@@ -66,7 +66,7 @@ fn fill_spans(rows: &[NodeRef]) -> Option<usize> {
 fn square(rows: &[NodeRef], width: usize) {
     for (number, row) in rows.iter().enumerate() {
         let cells = row.element_children();
-        if cells.iter().all(|cell| cell.normalized_char_count() == 0) {
+        if is_blank(row) {
             row.remove_from_parent();
             continue;
         }
