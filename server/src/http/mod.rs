@@ -1,0 +1,49 @@
+//! The HTTP surface: health, REST and MCP for agents, and the admin pages.
+
+mod agent;
+mod body;
+mod openapi;
+mod refusal;
+mod rest;
+mod site;
+
+use std::sync::Arc;
+
+use aihummer_library::Docs;
+use aihummer_runtime::Runtime;
+use axum::{
+    Router,
+    extract::State,
+    http::StatusCode,
+    middleware,
+    routing::{get, post},
+};
+
+pub use agent::Agent;
+pub use body::{MAX_BODY_BYTES, read_body};
+pub use refusal::Refusal;
+pub use site::Site;
+
+use crate::mcp;
+
+pub fn router(runtime: Runtime, docs: Arc<Docs>, site: Site) -> Router {
+    Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/openapi.json", get(openapi::document))
+        .route("/v1/mcp", mcp::routes(runtime.clone()))
+        .route("/v1/tools", get(rest::list_tools))
+        .route("/v1/tools/{name}", post(rest::call_tool))
+        .route("/v1/calls/{id}", get(rest::get_call))
+        .route("/v1/prompt", get(rest::get_prompt))
+        .route("/v1/files/{id}", get(rest::get_file))
+        .with_state(runtime.clone())
+        .layer(middleware::from_fn_with_state(Arc::new(site), site::refuse_foreign))
+}
+
+async fn readiness(State(runtime): State<Runtime>) -> (StatusCode, String) {
+    match runtime.snapshot().await {
+        Ok(_) => (StatusCode::OK, "ready\n".into()),
+        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, format!("{error}\n")),
+    }
+}

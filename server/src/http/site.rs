@@ -1,0 +1,73 @@
+//! Refusing requests that were meant for another host, or made by another site's page.
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
+
+use axum::{
+    extract::{Request, State},
+    http::{
+        header::{HOST, ORIGIN},
+        uri::Authority,
+    },
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use url::Url;
+
+use super::Refusal;
+
+pub struct Site {
+    bound: SocketAddr,
+    /// Its host, and its origin.
+    public: Option<(String, String)>,
+}
+
+impl Site {
+    pub fn new(bound: SocketAddr, public_url: Option<Url>) -> Self {
+        let public = public_url.map(|url| (url.host_str().unwrap_or_default().into(), url.origin().ascii_serialization()));
+        Self { bound, public }
+    }
+
+    /// Any other name may be one that a hostile page has pointed at this machine.
+    fn is_own_host(&self, authority: &Authority) -> bool {
+        let host = authority.host();
+        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            _ if self.public.as_ref().is_some_and(|(public, _)| public.eq_ignore_ascii_case(host)) => true,
+            Ok(address) => address.is_loopback() || !self.bound.ip().is_loopback(),
+            Err(_) => host.eq_ignore_ascii_case("localhost"),
+        }
+    }
+
+    fn is_own_origin(&self, origin: &str, authority: &Authority) -> bool {
+        match &self.public {
+            Some((_, public)) => origin == public,
+            None => origin.strip_prefix("http://").is_some_and(|rest| rest.eq_ignore_ascii_case(authority.as_str())),
+        }
+    }
+
+    fn check(&self, request: &Request) -> Result<(), Refusal> {
+        const REMEDY: &str = "If this is the gateway's address, set AIHUMMER_PUBLIC_URL to it.";
+        let headers = request.headers();
+        let authority = (headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok()))
+            .filter(|authority| self.is_own_host(authority))
+            .ok_or_else(|| Refusal::new("foreign_host", format!("The Host header names another host. {REMEDY}")))?;
+        let foreign_origin = (headers.get(ORIGIN))
+            .is_some_and(|origin| !origin.to_str().is_ok_and(|origin| self.is_own_origin(origin, &authority)));
+        // Following a link from elsewhere is fine.
+        let cross_site = !request.method().is_safe()
+            && headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
+        if foreign_origin || cross_site {
+            return Err(Refusal::new("foreign_origin", format!("This request came from another site. {REMEDY}")));
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn refuse_foreign(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+    match site.check(&request) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
+    }
+}

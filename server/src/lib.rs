@@ -1,2 +1,0 @@
-//! A self-hosted tool runtime for AI agents.
-pub mod admin;
