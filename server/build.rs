@@ -31,7 +31,7 @@ fn main() -> Result<()> {
     if env::var_os("CLIPPY_ARGS").is_some() {
         return Ok(fs::write(out.join("assets.rs"), "&[]")?);
     }
-    for folder in ["app", "frontend", "style", "public"] {
+    for folder in ["app", "frontend", "style", "public", "share/skills"] {
         println!("cargo::rerun-if-changed=../{folder}");
     }
 

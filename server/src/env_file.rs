@@ -21,9 +21,13 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<(String, String)>> {
 }
 
 fn read_line(line: &str) -> anyhow::Result<(String, String)> {
-    let (key, rest) = line.strip_prefix("export ").unwrap_or(line).split_once('=').context("expected KEY=value")?;
+    let (key, rest) =
+        line.strip_prefix("export ").unwrap_or(line).split_once('=').context("expected KEY=value")?;
     let key = key.trim();
-    ensure!(!key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "expected KEY=value");
+    ensure!(
+        !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
+        "expected KEY=value"
+    );
     let value = match rest.trim_start().split_at_checked(1) {
         Some((quote @ ("\"" | "'"), quoted)) => match quoted.split_once(quote) {
             Some((value, after)) if after.is_empty() || after.trim_start().starts_with('#') => value,

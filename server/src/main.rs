@@ -1,5 +1,6 @@
 //! The `aihummer` binary: the server, and the command line that administers and calls it.
 
+mod admin;
 mod cli;
 mod env_file;
 mod http;
@@ -35,7 +36,10 @@ fn main() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         // Whoever read our output, such as `head`, has seen enough.
-        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe)
+        {
             eprintln!("error: {error:#}");
         }
         ExitCode::FAILURE

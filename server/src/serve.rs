@@ -40,7 +40,8 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     let router = http::router(runtime.clone(), docs, http::Site::new(bound, startup.public_url));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-    let server = tokio::spawn(server.with_graceful_shutdown(runtime.stopping().cancelled_owned()).into_future());
+    let server =
+        tokio::spawn(server.with_graceful_shutdown(runtime.stopping().cancelled_owned()).into_future());
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
@@ -57,11 +58,15 @@ async fn report_environment(runtime: &Runtime, startup: &Startup) -> anyhow::Res
     for setting in &settings {
         if let Some(command) = &setting.store_command {
             let key = &setting.key;
-            eprintln!("warning: {key} grants access, so the environment cannot set it. To store it, run: {command}");
+            eprintln!(
+                "warning: {key} grants access, so the environment cannot set it. To store it, run: {command}"
+            );
         }
     }
     let known = || settings.iter().map(|setting| setting.key.as_str()).chain(startup::VARIABLES);
-    for key in startup.variables.keys().filter(|key| key.starts_with("AIHUMMER_") && !known().any(|k| k == *key)) {
+    for key in
+        startup.variables.keys().filter(|key| key.starts_with("AIHUMMER_") && !known().any(|k| k == *key))
+    {
         eprintln!("warning: {key} is not a setting, and has no effect.{}", did_you_mean(key, known()));
     }
     Ok(())

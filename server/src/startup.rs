@@ -26,6 +26,7 @@ pub const VARIABLES: [&str; 9] = [
     "AIHUMMER_AGENT_KEY",
 ];
 
+// `build.rs` has cargo watch this folder.
 static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../share/skills");
 
 pub struct Startup {
@@ -41,10 +42,12 @@ impl Startup {
         let env_file = std::path::absolute(named.as_deref().unwrap_or(DEFAULT_ENV_FILE.as_ref()))?;
         let is_absent = named.is_none() && matches!(env_file.try_exists(), Ok(false));
         let from_file = if is_absent { Vec::new() } else { env_file::read(&env_file)? };
-        let own = std::env::vars_os().map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()));
+        let own = std::env::vars_os()
+            .map(|(key, value)| (key.to_string_lossy().into(), value.to_string_lossy().into()));
         let variables: BTreeMap<String, String> =
             from_file.into_iter().chain(own).filter(|(_, value)| !value.trim().is_empty()).collect();
-        let public_url = variables.get("AIHUMMER_PUBLIC_URL").map(|typed| read_public_url(typed)).transpose()?;
+        let public_url =
+            variables.get("AIHUMMER_PUBLIC_URL").map(|typed| read_public_url(typed)).transpose()?;
         Ok(Self { variables, public_url, env_file })
     }
 
@@ -60,7 +63,9 @@ impl Startup {
     fn base_url(&self, bound: Option<SocketAddr>) -> String {
         match (&self.public_url, bound) {
             (Some(url), _) => url.origin().ascii_serialization(),
-            (None, Some(bound)) if bound.ip().is_unspecified() => format!("http://localhost:{}", bound.port()),
+            (None, Some(bound)) if bound.ip().is_unspecified() => {
+                format!("http://localhost:{}", bound.port())
+            }
             (None, Some(bound)) => format!("http://{bound}"),
             (None, None) => format!("http://{}", self.address()),
         }
@@ -94,7 +99,8 @@ impl Startup {
 
 fn read_public_url(typed: &str) -> anyhow::Result<Url> {
     let is_origin = |url: &Url| {
-        matches!(url.scheme(), "http" | "https") && url.as_str() == format!("{}/", url.origin().ascii_serialization())
+        matches!(url.scheme(), "http" | "https")
+            && url.as_str() == format!("{}/", url.origin().ascii_serialization())
     };
     (Url::parse(typed.trim()).ok().filter(is_origin))
         .context("AIHUMMER_PUBLIC_URL expects a URL with no path, such as https://tools.example.com")

@@ -40,12 +40,23 @@ impl Command {
     pub async fn run(self, admin: Admin) -> anyhow::Result<()> {
         let runtime = &admin.runtime;
         match self {
-            Self::Create { name, tools } => show_key(&admin, "Created", runtime.create_agent(BY, &name, &tools).await?),
-            Self::Rotate { name } => show_key(&admin, "Replaced the key of", runtime.rotate_agent(BY, &name).await?),
-            Self::List => admin.output.table(&runtime.agents().await?, ["NAME", "KEY", "LAST USED", "TOOLS"], |agent| {
-                let key = if agent.revoked { "revoked".into() } else { format!("{}…", agent.key_hint) };
-                [agent.name.clone(), key, agent.last_used_at.map_or("never".into(), time), agent.profile.tools.clone()]
-            }),
+            Self::Create { name, tools } => {
+                show_key(&admin, "Created", runtime.create_agent(BY, &name, &tools).await?)
+            }
+            Self::Rotate { name } => {
+                show_key(&admin, "Replaced the key of", runtime.rotate_agent(BY, &name).await?)
+            }
+            Self::List => {
+                admin.output.table(&runtime.agents().await?, ["NAME", "KEY", "LAST USED", "TOOLS"], |agent| {
+                    let key = if agent.revoked { "revoked".into() } else { format!("{}…", agent.key_hint) };
+                    [
+                        agent.name.clone(),
+                        key,
+                        agent.last_used_at.map_or("never".into(), time),
+                        agent.profile.tools.clone(),
+                    ]
+                })
+            }
             Self::Update { name, tools, gates, instructions } => {
                 let before = runtime.agent(&name).await?.agent.profile;
                 let profile = AgentProfile {

@@ -35,7 +35,13 @@ impl Command {
             Self::List => {
                 let calls = runtime.all_pending(BY).await?;
                 return admin.output.table(&calls, ["ID", "AGENT", "TOOL", "ASKED", "CALL"], |call| {
-                    [call.id.clone(), call.agent.clone(), call.tool.clone(), time(call.asked_at), call.sentence.clone()]
+                    [
+                        call.id.clone(),
+                        call.agent.clone(),
+                        call.tool.clone(),
+                        time(call.asked_at),
+                        call.sentence.clone(),
+                    ]
                 });
             }
             Self::Show { id } => {
@@ -43,7 +49,9 @@ impl Command {
                 return admin.output.item(&call, &describe(&call));
             }
             Self::Approve { id, allow_minutes: None } => (id, Decision::Approve, "Approved"),
-            Self::Approve { id, allow_minutes: Some(minutes) } => (id, Decision::Allow { minutes }, "Approved and allowed"),
+            Self::Approve { id, allow_minutes: Some(minutes) } => {
+                (id, Decision::Allow { minutes }, "Approved and allowed")
+            }
             Self::Deny { id, reason } => (id, Decision::Deny { reason }, "Denied"),
         };
         let call = runtime.approval(BY, &id).await?;
@@ -56,8 +64,12 @@ impl Command {
 
 fn describe(call: &ApprovalDetail) -> String {
     let summary = &call.summary;
-    let head = [summary.sentence.clone(), format!("{} asks for {}; it is {}.", summary.agent, summary.tool, summary.status)];
-    let facts = call.arguments.iter().chain(&call.context).map(|fact| format!("  {}: {}", fact.label, fact.value));
+    let head = [
+        summary.sentence.clone(),
+        format!("{} asks for {}; it is {}.", summary.agent, summary.tool, summary.status),
+    ];
+    let facts =
+        call.arguments.iter().chain(&call.context).map(|fact| format!("  {}: {}", fact.label, fact.value));
     let lines = head.into_iter().chain(facts).chain(call.blocked.clone()).chain(summary.error.clone());
     lines.map(|line| visible(&line)).collect::<Vec<_>>().join("\n")
 }

@@ -15,7 +15,9 @@ use super::{
 const STILL_OPEN: u8 = 3;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 when the call is done, 3 while it is pending or running, and 1 otherwise.")]
+#[command(
+    after_help = "Exits with 0 when the call is done, 3 while it is pending or running, and 1 otherwise."
+)]
 pub struct Arguments {
     tool: String,
     /// The arguments, or - to read them from stdin
@@ -37,14 +39,17 @@ impl Arguments {
             body.clear();
             std::io::stdin().read_to_end(&mut body)?;
         }
-        let mut request = client.request(Method::POST, &["tools", &self.tool]).query(&[("wait", self.wait)]).body(body);
+        let mut request =
+            client.request(Method::POST, &["tools", &self.tool]).query(&[("wait", self.wait)]).body(body);
         if let Some(key) = self.idempotency_key {
             request = request.header("idempotency-key", key);
         }
         let response = client.send(request).await?;
         let status = response.status();
-        let outcome: Outcome =
-            response.json().await.with_context(|| format!("The answer ({status}) is not aihummer's. Check AIHUMMER_URL"))?;
+        let outcome: Outcome = response
+            .json()
+            .await
+            .with_context(|| format!("The answer ({status}) is not aihummer's. Check AIHUMMER_URL"))?;
 
         print(&serde_json::to_string_pretty(&outcome)?)?;
         if let Some(words) = outcome.error.map(|error| error.message).or(outcome.note) {

@@ -14,8 +14,11 @@ pub struct Client {
 
 impl Client {
     pub fn from_environment() -> anyhow::Result<Self> {
-        let variable = |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        let key = variable("AIHUMMER_AGENT_KEY").context("Set AIHUMMER_AGENT_KEY to an agent's key (ah-…).")?;
+        let variable = |name| {
+            std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        };
+        let key =
+            variable("AIHUMMER_AGENT_KEY").context("Set AIHUMMER_AGENT_KEY to an agent's key (ah-…).")?;
         let url = variable("AIHUMMER_URL").unwrap_or_else(|| format!("http://{DEFAULT_ADDRESS}"));
         let url = (Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https")))
             .with_context(|| format!("AIHUMMER_URL expects a URL such as http://{DEFAULT_ADDRESS}"))?;
@@ -43,7 +46,9 @@ impl Client {
         request.send().await.map_err(|error| {
             let advice = match error.is_connect() {
                 true => format!("Cannot reach aihummer at {server}. Is it running? Check AIHUMMER_URL"),
-                false => format!("The connection to {server} broke. Send the same call again to learn its outcome"),
+                false => {
+                    format!("The connection to {server} broke. Send the same call again to learn its outcome")
+                }
             };
             anyhow!(error.without_url()).context(advice)
         })

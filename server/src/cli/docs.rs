@@ -31,7 +31,9 @@ impl Command {
                 if hits.is_empty() {
                     eprintln!("Nothing in the manual matches. Try other words.");
                 }
-                let lines = hits.iter().map(|hit| format!("{}#{}  {}\n  {}", hit.path, hit.anchor, hit.heading, hit.snippet));
+                let lines = hits
+                    .iter()
+                    .map(|hit| format!("{}#{}  {}\n  {}", hit.path, hit.anchor, hit.heading, hit.snippet));
                 output.item(&hits, &lines.collect::<Vec<_>>().join("\n\n"))
             }
             Self::Read { path } => {

@@ -73,7 +73,10 @@ impl Cli {
         match self.command {
             Command::Serve { no_browser, no_search } => {
                 let flags = [(no_browser, "--no-browser"), (no_search, "--no-search")];
-                crate::serve::run(flags.iter().filter(|(given, _)| *given).map(|(_, flag)| flag.to_string()).collect()).await
+                crate::serve::run(
+                    flags.iter().filter(|(given, _)| *given).map(|(_, flag)| flag.to_string()).collect(),
+                )
+                .await
             }
             Command::Settings(command) => command.run(Admin::open(output).await?).await,
             Command::Tools(command) => command.run(Admin::open(output).await?).await,

@@ -22,9 +22,11 @@ impl Output {
     ) -> anyhow::Result<()> {
         let rows = items.iter().map(|item| row(item).map(|cell| visible(&cell)));
         let rows: Vec<_> = [header.map(String::from)].into_iter().chain(rows).collect();
-        let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).fold(0, usize::max));
+        let widths: [usize; N] =
+            std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).fold(0, usize::max));
         let line = |row: &[String; N]| {
-            let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}", width = width.min(200)));
+            let cells =
+                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}", width = width.min(200)));
             cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
         };
         self.item(&items, &rows.iter().map(line).collect::<Vec<_>>().join("\n"))
@@ -42,5 +44,7 @@ pub fn visible(text: &str) -> String {
 }
 
 pub fn time(millis: i64) -> String {
-    jiff::Timestamp::from_millisecond(millis).map(|time| time.strftime("%F %T UTC").to_string()).unwrap_or_default()
+    jiff::Timestamp::from_millisecond(millis)
+        .map(|time| time.strftime("%F %T UTC").to_string())
+        .unwrap_or_default()
 }

@@ -29,7 +29,10 @@ impl Command {
         let runtime = &admin.runtime;
         if let Self::Get { key } | Self::Set { key, .. } | Self::Unset { key } = &self {
             let advice = "is read at start. Put it in the environment, or in /etc/aihummer/gateway.env.";
-            anyhow::ensure!(!startup::VARIABLES.contains(&key.as_str()), "{key} is not a setting: it {advice}");
+            anyhow::ensure!(
+                !startup::VARIABLES.contains(&key.as_str()),
+                "{key} is not a setting: it {advice}"
+            );
         }
         match self {
             Self::List { query } => {
@@ -44,7 +47,9 @@ impl Command {
                 eprintln!("{} ({})", setting.key, origin(&setting));
                 admin.output.item(&setting, &shown(&setting))
             }
-            Self::Set { key, value } => report(&admin, &key, &runtime.set_setting(BY, &key, &value).await?).await,
+            Self::Set { key, value } => {
+                report(&admin, &key, &runtime.set_setting(BY, &key, &value).await?).await
+            }
             Self::Unset { key } => report(&admin, &key, &runtime.unset_setting(BY, &key).await?).await,
             Self::Import { file } => import(&admin, &file).await,
         }
@@ -63,7 +68,9 @@ async fn import(admin: &Admin, file: &Path) -> anyhow::Result<()> {
         // An unknown key of ours is likely misspelt, so it goes on to be refused.
         let is_ours = key.starts_with("AIHUMMER_") || settings.iter().any(|setting| setting.key == key);
         match () {
-            () if !is_ours || startup::VARIABLES.contains(&key.as_str()) => skipped.push(format!("Skipped {key}: not a setting.")),
+            () if !is_ours || startup::VARIABLES.contains(&key.as_str()) => {
+                skipped.push(format!("Skipped {key}: not a setting."))
+            }
             () if value.is_empty() => skipped.push(format!("Skipped {key}: no value.")),
             () => values.push((key, value)),
         }
@@ -80,7 +87,10 @@ fn shown(setting: &SettingView) -> String {
 
 fn origin(setting: &SettingView) -> String {
     match &setting.store_command {
-        Some(command) => format!("source: {}; the environment's value has no effect until you run: {command}", setting.origin),
+        Some(command) => format!(
+            "source: {}; the environment's value has no effect until you run: {command}",
+            setting.origin
+        ),
         None => format!("source: {}", setting.origin),
     }
 }

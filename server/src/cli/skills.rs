@@ -43,11 +43,20 @@ impl Command {
         let runtime = &admin.runtime;
         let done = match self {
             Self::List => {
-                return admin.output.table(&runtime.skills().await?, ["SLUG", "NAME", "STATE", "AGENTS"], |skill| {
-                    let state = if skill.enabled { "enabled" } else { "disabled" };
-                    let badge = if skill.shipped { ", out of the box" } else { "" };
-                    [skill.slug.clone(), skill.draft.name.clone(), format!("{state}{badge}"), skill.agents.join(", ")]
-                });
+                return admin.output.table(
+                    &runtime.skills().await?,
+                    ["SLUG", "NAME", "STATE", "AGENTS"],
+                    |skill| {
+                        let state = if skill.enabled { "enabled" } else { "disabled" };
+                        let badge = if skill.shipped { ", out of the box" } else { "" };
+                        [
+                            skill.slug.clone(),
+                            skill.draft.name.clone(),
+                            format!("{state}{badge}"),
+                            skill.agents.join(", "),
+                        ]
+                    },
+                );
             }
             Self::Export { slug, dir } => return export(&runtime.export_skill(&slug).await?, &slug, dir),
             Self::Add { name, text, description } => {
@@ -55,17 +64,24 @@ impl Command {
             }
             Self::Import { path } => {
                 let file = if path.is_dir() { path.join(FILE_NAME) } else { path };
-                let bytes = std::fs::read(&file).with_context(|| format!("Cannot read {}", file.display()))?;
+                let bytes =
+                    std::fs::read(&file).with_context(|| format!("Cannot read {}", file.display()))?;
                 added(&admin, runtime.import_skill(BY, &bytes).await?).await?
             }
-            Self::Attach { slug, agent } => {
-                runtime.attach_skill(BY, &slug, &agent, true).await.map(|()| format!("Attached {slug} to {agent}"))?
+            Self::Attach { slug, agent } => runtime
+                .attach_skill(BY, &slug, &agent, true)
+                .await
+                .map(|()| format!("Attached {slug} to {agent}"))?,
+            Self::Detach { slug, agent } => runtime
+                .attach_skill(BY, &slug, &agent, false)
+                .await
+                .map(|()| format!("Detached {slug} from {agent}"))?,
+            Self::Enable { slug } => {
+                runtime.set_skill_enabled(BY, &slug, true).await.map(|()| format!("Enabled {slug}"))?
             }
-            Self::Detach { slug, agent } => {
-                runtime.attach_skill(BY, &slug, &agent, false).await.map(|()| format!("Detached {slug} from {agent}"))?
+            Self::Disable { slug } => {
+                runtime.set_skill_enabled(BY, &slug, false).await.map(|()| format!("Disabled {slug}"))?
             }
-            Self::Enable { slug } => runtime.set_skill_enabled(BY, &slug, true).await.map(|()| format!("Enabled {slug}"))?,
-            Self::Disable { slug } => runtime.set_skill_enabled(BY, &slug, false).await.map(|()| format!("Disabled {slug}"))?,
         };
         admin.changed(&done, &[])
     }

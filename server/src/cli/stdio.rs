@@ -46,9 +46,14 @@ pub async fn run() -> anyhow::Result<()> {
             }
             // It never ends by itself, so the end of stdin must not wait for it.
             Ok(message) if message["method"] == "subscriptions/listen" => {
-                by_id.insert(message["id"].to_string(), tokio::spawn(relay.clone().forward(message)).abort_handle());
+                by_id.insert(
+                    message["id"].to_string(),
+                    tokio::spawn(relay.clone().forward(message)).abort_handle(),
+                );
             }
-            Ok(message) => drop(by_id.insert(message["id"].to_string(), requests.spawn(relay.clone().forward(message)))),
+            Ok(message) => {
+                drop(by_id.insert(message["id"].to_string(), requests.spawn(relay.clone().forward(message))))
+            }
         }
     }
     while requests.join_next().await.is_some() {}
@@ -77,7 +82,11 @@ impl Relay {
         }
         let answer: Value = response.json().await.with_context(|| format!("The server answered {status}"))?;
         // A refusal at the door, such as of the key, is not JSON-RPC.
-        ensure!(answer.get("jsonrpc").is_some(), "{}", answer["error"]["message"].as_str().unwrap_or(status.as_str()));
+        ensure!(
+            answer.get("jsonrpc").is_some(),
+            "{}",
+            answer["error"]["message"].as_str().unwrap_or(status.as_str())
+        );
         if message["method"] == "initialize" {
             self.legacy_version.send_replace(answer["result"]["protocolVersion"].as_str().map(String::from));
         }
@@ -89,9 +98,13 @@ impl Relay {
     fn post(&self, message: &Value) -> RequestBuilder {
         let params = &message["params"];
         let legacy = self.legacy_version.borrow().clone().filter(|_| message["method"] != "initialize");
-        let version = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str().or(legacy.as_deref());
-        let mirrored =
-            [(VERSION_HEADER, version), ("mcp-method", message["method"].as_str()), ("mcp-name", params["name"].as_str())];
+        let version =
+            params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str().or(legacy.as_deref());
+        let mirrored = [
+            (VERSION_HEADER, version),
+            ("mcp-method", message["method"].as_str()),
+            ("mcp-name", params["name"].as_str()),
+        ];
         let request = self.client.request(Method::POST, &["mcp"]).json(message);
         (mirrored.into_iter().filter_map(|(name, value)| Some((name, value?))))
             .fold(request, |request, (name, value)| request.header(name, value))
@@ -105,7 +118,10 @@ impl Relay {
             let response = self.client.send(self.client.request(Method::GET, &["mcp"])).await;
             if let Some(stream) = response.ok().filter(|response| response.status().is_success()) {
                 for list in ["tools", "prompts"].iter().filter(|_| may_have_missed_some) {
-                    emit(&json!({ "jsonrpc": "2.0", "method": format!("notifications/{list}/list_changed") }).to_string());
+                    emit(
+                        &json!({ "jsonrpc": "2.0", "method": format!("notifications/{list}/list_changed") })
+                            .to_string(),
+                    );
                 }
                 emit_events(stream).await;
             }

@@ -48,16 +48,30 @@ impl Command {
         let runtime = &admin.runtime;
         let done = match self {
             Self::List => {
-                return admin.output.table(&runtime.users().await?, ["NAME", "ROLE", "STATE", "TOOLS", "AGENTS"], |user| {
-                    let state = if user.disabled { "disabled" } else if user.invited { "invited" } else { "active" };
-                    let Scope { tools, agents } = if user.role == Role::Admin { Scope::default() } else { user.scope.clone() };
-                    [user.name.clone(), user.role.to_string(), state.into(), tools, agents]
-                });
+                return admin.output.table(
+                    &runtime.users().await?,
+                    ["NAME", "ROLE", "STATE", "TOOLS", "AGENTS"],
+                    |user| {
+                        let state = if user.disabled {
+                            "disabled"
+                        } else if user.invited {
+                            "invited"
+                        } else {
+                            "active"
+                        };
+                        let Scope { tools, agents } =
+                            if user.role == Role::Admin { Scope::default() } else { user.scope.clone() };
+                        [user.name.clone(), user.role.to_string(), state.into(), tools, agents]
+                    },
+                );
             }
             Self::Create { name, role, password_stdin: false } => {
                 let link = runtime.invite_user(BY, &name, role).await?;
                 admin.output.item(&link, &link.url)?;
-                format!("Created the {role} {name}, who can choose a password at that link until {}", time(link.expires_at))
+                format!(
+                    "Created the {role} {name}, who can choose a password at that link until {}",
+                    time(link.expires_at)
+                )
             }
             Self::Create { name, role, password_stdin: true } => {
                 runtime.create_user(BY, &name, role, &read_password()?).await?;

@@ -24,8 +24,10 @@ impl FromRequestParts<Runtime> for Agent {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, runtime: &Runtime) -> Result<Self, Refusal> {
-        let header = parts.headers.get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
-        let (_, key) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(Self::missing)?;
+        let header =
+            parts.headers.get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
+        let (_, key) =
+            header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(Self::missing)?;
         (runtime.identify(key.trim()).await?.map(Self))
             .ok_or_else(|| Refusal::new(UNAUTHORIZED, "This key is unknown, or was revoked or replaced."))
     }

@@ -24,7 +24,7 @@ pub use body::{MAX_BODY_BYTES, read_body};
 pub use refusal::Refusal;
 pub use site::Site;
 
-use crate::mcp;
+use crate::{admin, mcp};
 
 pub fn router(runtime: Runtime, docs: Arc<Docs>, site: Site) -> Router {
     Router::new()
@@ -38,6 +38,7 @@ pub fn router(runtime: Runtime, docs: Arc<Docs>, site: Site) -> Router {
         .route("/v1/prompt", get(rest::get_prompt))
         .route("/v1/files/{id}", get(rest::get_file))
         .with_state(runtime.clone())
+        .merge(admin::router(runtime, docs))
         .layer(middleware::from_fn_with_state(Arc::new(site), site::refuse_foreign))
 }
 

@@ -7,8 +7,12 @@ use serde_json::{Value, json};
 
 use super::{Agent, Refusal};
 
-pub(super) async fn document(State(runtime): State<Runtime>, agent: Option<Agent>) -> Result<Json<Value>, Refusal> {
-    let mut document: Value = serde_json::from_str(include_str!("openapi.json")).expect("a test validates it");
+pub(super) async fn document(
+    State(runtime): State<Runtime>,
+    agent: Option<Agent>,
+) -> Result<Json<Value>, Refusal> {
+    let mut document: Value =
+        serde_json::from_str(include_str!("openapi.json")).expect("a test validates it");
     document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
     let Some(Agent(caller)) = agent else { return Ok(Json(document)) };
 

@@ -41,7 +41,11 @@ struct LinkQuery {
     signature: Option<String>,
 }
 
-pub(super) async fn list_tools(State(runtime): State<Runtime>, Agent(caller): Agent, uri: Uri) -> Result<Json<Value>, Refusal> {
+pub(super) async fn list_tools(
+    State(runtime): State<Runtime>,
+    Agent(caller): Agent,
+    uri: Uri,
+) -> Result<Json<Value>, Refusal> {
     let ListQuery { format } = read_query(&uri)?;
     let snapshot = runtime.snapshot().await?;
     let tools = snapshot.tools_of(&caller).map(|tool| {
@@ -86,7 +90,10 @@ pub(super) async fn get_call(
     runtime.outcome(&caller, &id, read_wait(&uri)?.unwrap_or_default()).await.map(Json).map_err(Refusal)
 }
 
-pub(super) async fn get_prompt(State(runtime): State<Runtime>, Agent(caller): Agent) -> Result<Json<Value>, Refusal> {
+pub(super) async fn get_prompt(
+    State(runtime): State<Runtime>,
+    Agent(caller): Agent,
+) -> Result<Json<Value>, Refusal> {
     Ok(Json(json!({ "prompt": runtime.snapshot().await?.prompt(&caller.id) })))
 }
 
@@ -117,13 +124,16 @@ pub(super) async fn get_file(
 fn read_arguments(body: &[u8]) -> Result<Value, Refusal> {
     match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii() {
         [] => Ok(Value::Null),
-        json => serde_json::from_slice(json).map_err(|error| invalid(format!("The body is not valid JSON: {error}."))),
+        json => serde_json::from_slice(json)
+            .map_err(|error| invalid(format!("The body is not valid JSON: {error}."))),
     }
 }
 
 fn read_wait(uri: &Uri) -> Result<Option<Duration>, Refusal> {
     let WaitQuery { wait } = read_query(uri)?;
-    wait.map(Duration::try_from_secs_f64).transpose().map_err(|_| invalid("`wait` expects seconds, 0 or more.".into()))
+    wait.map(Duration::try_from_secs_f64)
+        .transpose()
+        .map_err(|_| invalid("`wait` expects seconds, 0 or more.".into()))
 }
 
 fn read_query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Refusal> {

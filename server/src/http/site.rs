@@ -26,7 +26,8 @@ pub struct Site {
 
 impl Site {
     pub fn new(bound: SocketAddr, public_url: Option<Url>) -> Self {
-        let public = public_url.map(|url| (url.host_str().unwrap_or_default().into(), url.origin().ascii_serialization()));
+        let public = public_url
+            .map(|url| (url.host_str().unwrap_or_default().into(), url.origin().ascii_serialization()));
         Self { bound, public }
     }
 
@@ -43,7 +44,9 @@ impl Site {
     fn is_own_origin(&self, origin: &str, authority: &Authority) -> bool {
         match &self.public {
             Some((_, public)) => origin == public,
-            None => origin.strip_prefix("http://").is_some_and(|rest| rest.eq_ignore_ascii_case(authority.as_str())),
+            None => origin
+                .strip_prefix("http://")
+                .is_some_and(|rest| rest.eq_ignore_ascii_case(authority.as_str())),
         }
     }
 
@@ -52,14 +55,20 @@ impl Site {
         let headers = request.headers();
         let authority = (headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok()))
             .filter(|authority| self.is_own_host(authority))
-            .ok_or_else(|| Refusal::new("foreign_host", format!("The Host header names another host. {REMEDY}")))?;
-        let foreign_origin = (headers.get(ORIGIN))
-            .is_some_and(|origin| !origin.to_str().is_ok_and(|origin| self.is_own_origin(origin, &authority)));
+            .ok_or_else(|| {
+                Refusal::new("foreign_host", format!("The Host header names another host. {REMEDY}"))
+            })?;
+        let foreign_origin = (headers.get(ORIGIN)).is_some_and(|origin| {
+            !origin.to_str().is_ok_and(|origin| self.is_own_origin(origin, &authority))
+        });
         // Following a link from elsewhere is fine.
         let cross_site = !request.method().is_safe()
             && headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
         if foreign_origin || cross_site {
-            return Err(Refusal::new("foreign_origin", format!("This request came from another site. {REMEDY}")));
+            return Err(Refusal::new(
+                "foreign_origin",
+                format!("This request came from another site. {REMEDY}"),
+            ));
         }
         Ok(())
     }

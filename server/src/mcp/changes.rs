@@ -15,18 +15,23 @@ pub(super) enum List {
 }
 
 /// It ends when the agent's key does, or the server stops.
-pub(super) async fn watch(runtime: Runtime, caller: Arc<Caller>) -> Result<impl Stream<Item = List>, AdminError> {
+pub(super) async fn watch(
+    runtime: Runtime,
+    caller: Arc<Caller>,
+) -> Result<impl Stream<Item = List>, AdminError> {
     let events = runtime.events();
     let seen = lists(&*runtime.snapshot().await?, &caller);
     let stopping = runtime.stopping().cancelled_owned();
-    let changes = stream::unfold((runtime, caller, events, seen), |(runtime, caller, mut events, seen)| async move {
-        // An error means that some events were missed, which may have been this kind.
-        while events.recv().await.is_ok_and(|event| event != Event::Config) {}
-        let snapshot = runtime.snapshot().await.ok()?;
-        let now = lists(&snapshot, snapshot.renew(&caller)?);
-        let changed = [(now.0 != seen.0).then_some(List::Tools), (now.1 != seen.1).then_some(List::Prompts)];
-        Some((stream::iter(changed.into_iter().flatten()), (runtime, caller, events, now)))
-    });
+    let changes =
+        stream::unfold((runtime, caller, events, seen), |(runtime, caller, mut events, seen)| async move {
+            // An error means that some events were missed, which may have been this kind.
+            while events.recv().await.is_ok_and(|event| event != Event::Config) {}
+            let snapshot = runtime.snapshot().await.ok()?;
+            let now = lists(&snapshot, snapshot.renew(&caller)?);
+            let changed =
+                [(now.0 != seen.0).then_some(List::Tools), (now.1 != seen.1).then_some(List::Prompts)];
+            Some((stream::iter(changed.into_iter().flatten()), (runtime, caller, events, now)))
+        });
     Ok(changes.flatten().take_until(stopping))
 }
 

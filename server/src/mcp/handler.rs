@@ -8,10 +8,11 @@ use futures::StreamExt;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CacheScope, CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, DiscoverResult, ErrorCode,
-        GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation, InitializeRequestParams,
-        InitializeResult, ListPromptsResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-        Prompt, PromptMessage, Role, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+        CacheScope, CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, DiscoverResult,
+        ErrorCode, GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation,
+        InitializeRequestParams, InitializeResult, ListPromptsResult, ListToolsResult,
+        PaginatedRequestParams, ProgressNotificationParam, Prompt, PromptMessage, Role, ServerCapabilities,
+        ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
     },
     service::{RequestContext, SubscriptionContext},
 };
@@ -41,7 +42,11 @@ impl ServerHandler for Handler {
             .with_server_info(Implementation::new("aihummer", env!("CARGO_PKG_VERSION")))
     }
 
-    async fn initialize(&self, request: InitializeRequestParams, context: Context) -> Result<InitializeResult, ErrorData> {
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
         Ok(self.negotiate_initialize(&request)?.with_instructions(self.instructions(&context).await?))
     }
 
@@ -51,37 +56,56 @@ impl ServerHandler for Handler {
         Ok(found.with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }
 
-    async fn list_tools(&self, page: Option<PaginatedRequestParams>, context: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(page)?;
         let (snapshot, caller) = self.view(&context).await?;
         let tools = ListToolsResult::with_all_items(list_tools(&snapshot, &caller));
         Ok(tools.with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
         let caller = caller(&context)?;
         let options = CallOptions {
             request_tag: Some(json!(context.id).to_string()),
             progress: progress(&context),
             ..CallOptions::default()
         };
-        let call = self.0.call_as(&caller, &request.name, request.arguments.unwrap_or_default().into(), options);
+        let call =
+            self.0.call_as(&caller, &request.name, request.arguments.unwrap_or_default().into(), options);
         // `rmcp` keeps a handler going when its client hangs up.
-        let outcome = context.ct.run_until_cancelled(call).await.ok_or_else(|| internal("The client has left."))?;
+        let outcome =
+            context.ct.run_until_cancelled(call).await.ok_or_else(|| internal("The client has left."))?;
         Ok(result::of(&self.0, &caller, outcome).await.into())
     }
 
-    async fn list_prompts(&self, page: Option<PaginatedRequestParams>, context: Context) -> Result<ListPromptsResult, ErrorData> {
+    async fn list_prompts(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListPromptsResult, ErrorData> {
         refuse_cursor(page)?;
         let (snapshot, caller) = self.view(&context).await?;
         let prompts = ListPromptsResult::with_all_items(list_prompts(&snapshot, &caller));
         Ok(prompts.with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }
 
-    async fn get_prompt(&self, request: GetPromptRequestParams, context: Context) -> Result<GetPromptResponse, ErrorData> {
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
         let (snapshot, caller) = self.view(&context).await?;
         let skill = snapshot.skills_of(&caller.id).find(|skill| skill.slug == request.name);
-        let skill = skill.ok_or_else(|| ErrorData::invalid_params("This agent has no prompt of that name.", None))?;
+        let skill =
+            skill.ok_or_else(|| ErrorData::invalid_params("This agent has no prompt of that name.", None))?;
         let messages = vec![PromptMessage::new_text(Role::User, &skill.body)];
         Ok(GetPromptResult::new(messages).with_description(&skill.name).into())
     }
@@ -91,7 +115,9 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let changes = changes::watch(self.0.clone(), caller(subscription.request_context())?).await.map_err(internal)?;
+        let changes = changes::watch(self.0.clone(), caller(subscription.request_context())?)
+            .await
+            .map_err(internal)?;
         let mut changes = pin!(changes.take_until(subscription.cancelled()));
         while let Some(list) = changes.next().await {
             // The sink refuses the kinds that the client did not ask for.
@@ -106,7 +132,9 @@ impl ServerHandler for Handler {
     /// `rmcp` takes a known method with unreadable parameters for an unknown one.
     async fn on_custom_request(&self, request: CustomRequest, _: Context) -> Result<CustomResult, ErrorData> {
         Err(match request.method.as_str() {
-            "tools/call" => ErrorData::invalid_params("tools/call needs a string `name` and an object `arguments`.", None),
+            "tools/call" => {
+                ErrorData::invalid_params("tools/call needs a string `name` and an object `arguments`.", None)
+            }
             _ => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None),
         })
     }
@@ -152,7 +180,8 @@ fn progress(context: &Context) -> Option<Progress> {
 
 /// Lists come whole.
 fn refuse_cursor(page: Option<PaginatedRequestParams>) -> Result<(), ErrorData> {
-    page.and_then(|page| page.cursor).map_or(Ok(()), |_| Err(ErrorData::invalid_params("Unknown cursor.", None)))
+    page.and_then(|page| page.cursor)
+        .map_or(Ok(()), |_| Err(ErrorData::invalid_params("Unknown cursor.", None)))
 }
 
 fn internal(error: impl ToString) -> ErrorData {

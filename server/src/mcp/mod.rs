@@ -39,11 +39,17 @@ pub fn routes(runtime: Runtime) -> MethodRouter<Runtime> {
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(MAX_BODY_BYTES);
-    let service = Arc::new(Service::new(move || Ok(handler::Handler(runtime.clone())), Arc::default(), config));
+    let service =
+        Arc::new(Service::new(move || Ok(handler::Handler(runtime.clone())), Arc::default(), config));
     get(announce_changes).post(move |State(runtime), agent, request| post(service, runtime, agent, request))
 }
 
-async fn post(service: Arc<Service>, runtime: Runtime, agent: Agent, request: Request) -> Result<Response, Refusal> {
+async fn post(
+    service: Arc<Service>,
+    runtime: Runtime,
+    agent: Agent,
+    request: Request,
+) -> Result<Response, Refusal> {
     let (mut parts, body) = request.into_parts();
     let body = read_body(body).await?;
     if let Some(request_id) = cancelled_request(&body) {
@@ -62,8 +68,15 @@ fn cancelled_request(body: &[u8]) -> Option<String> {
 }
 
 /// The legacy era's stream of list changes, which `rmcp` offers only with sessions.
-async fn announce_changes(State(runtime): State<Runtime>, Agent(caller): Agent, headers: HeaderMap) -> Result<Response, Refusal> {
-    if headers.get(VERSION_HEADER).is_some_and(|version| version.as_bytes() >= FIRST_MODERN_VERSION.as_bytes()) {
+async fn announce_changes(
+    State(runtime): State<Runtime>,
+    Agent(caller): Agent,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    if headers
+        .get(VERSION_HEADER)
+        .is_some_and(|version| version.as_bytes() >= FIRST_MODERN_VERSION.as_bytes())
+    {
         return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")]).into_response());
     }
     let notices = changes::watch(runtime, caller).await?.map(|list| {
@@ -74,6 +87,7 @@ async fn announce_changes(State(runtime): State<Runtime>, Agent(caller): Agent, 
         Event::default().data(json!({ "jsonrpc": "2.0", "method": method }).to_string())
     });
     // The first comment makes proxies pass the headers on at once.
-    let events = futures::stream::iter([Event::default().comment("")]).chain(notices).map(Ok::<_, Infallible>);
+    let events =
+        futures::stream::iter([Event::default().comment("")]).chain(notices).map(Ok::<_, Infallible>);
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response())
 }

@@ -1,0 +1,56 @@
+CARGO := .ci/cargo
+PYTHON := target/python/bin
+PYTHON_READY := target/python/.installed
+NODE_READY := end2end/node_modules/.package-lock.json
+WASM := -p aihummer-frontend --target wasm32-unknown-unknown --profile wasm-dev --target-dir target/wasm
+
+.PHONY: run build test lint bench reference compiler test-programs
+.NOTPARALLEL:
+
+run: build
+	target/release/aihummer serve
+
+build: compiler
+	$(CARGO) build --locked --release --bin aihummer
+
+test: lint test-programs
+	$(CARGO) test --locked
+	.ci/with-postgres $(CARGO) test --locked --test front_door
+	npm --prefix end2end test
+	.ci/with-postgres npm --prefix end2end test -- story
+
+lint: compiler $(NODE_READY) $(PYTHON_READY)
+	.ci/install shellcheck:shellcheck lua-check:luacheck
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --all-targets -- -D warnings
+	$(CARGO) clippy --locked $(WASM) -- -D warnings
+	npm --prefix end2end run lint
+	$(PYTHON)/ruff check --no-cache end2end
+	$(PYTHON)/mypy --strict --cache-dir target/mypy --exclude node_modules end2end
+	shellcheck .ci/*
+	luacheck -q end2end/bench/*.lua
+
+# make bench [DATA=folder] [ONLY="section …"]
+bench: build test-programs $(NODE_READY) $(PYTHON_READY)
+	.ci/install wrk:wrk curl:curl
+	GATEWAY_BINARY="$(CURDIR)/target/release/aihummer" npm --prefix end2end run -s bench -- --data="$(abspath $(DATA))" $(ONLY)
+
+# Rewrites the manual's settings and tools pages from their declarations.
+reference: compiler
+	UPDATE_REFERENCE=1 $(CARGO) test --test front_door reference
+
+compiler:
+	.ci/install build-essential:cc
+
+test-programs:
+	.ci/install chromium:chromium 'postgresql:/usr/lib/postgresql/*/bin/initdb'
+
+$(NODE_READY): end2end/package-lock.json
+	.ci/install nodejs:node npm:npm
+	npm --prefix end2end ci
+
+$(PYTHON_READY): end2end/requirements.txt
+	python3 -c 'import ensurepip' || .ci/install python3-venv:python3-venv
+	python3 -m venv target/python
+	$(PYTHON)/pip install -q -r $<
+	touch $@

@@ -1,0 +1,21 @@
+// `make bench`: main.ts [--data FOLDER] [SECTION…]
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+
+import { calls } from "./calls.ts";
+import { type Section, table } from "./report.ts";
+
+const SECTIONS: Record<string, Section> = {
+  calls,
+};
+
+const { values, positionals } = parseArgs({ options: { data: { type: "string" } }, allowPositionals: true });
+const unknown = positionals.find((name) => !(name in SECTIONS));
+if (unknown) throw new Error(`There is no section ${unknown}. Choose from: ${Object.keys(SECTIONS).join(", ")}.`);
+
+console.log(`${cpus().length} cores of ${cpus()[0].model}, shared with the load generator.`);
+for (const [name, section] of Object.entries(SECTIONS)) {
+  if (positionals.length === 0 || positionals.includes(name)) {
+    console.log(`\n## ${name}\n\n${table(await section({ data: values.data || undefined }))}`);
+  }
+}
