@@ -19,6 +19,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const DEFAULT_LOG: &str = "error,aihummer=info,rmcp=off,chromiumoxide=off,html5ever=off";
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == aihummer_tools::WORKER_COMMAND) {
+        return aihummer_tools::run_worker().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let command = cli::Cli::parse();
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_env("AIHUMMER_LOG").unwrap_or_else(|_| DEFAULT_LOG.into()))
