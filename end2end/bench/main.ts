@@ -4,9 +4,11 @@ import { parseArgs } from "node:util";
 
 import { calls } from "./calls.ts";
 import { type Section, table } from "./report.ts";
+import { search } from "./search.ts";
 
 const SECTIONS: Record<string, Section> = {
   calls,
+  search,
 };
 
 const { values, positionals } = parseArgs({ options: { data: { type: "string" } }, allowPositionals: true });

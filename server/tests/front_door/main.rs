@@ -5,5 +5,7 @@
 
 #![expect(clippy::unwrap_used, clippy::disallowed_methods, reason = "tests talk to servers of their own")]
 
+mod docs_search;
+mod filesystem;
 mod harness;
 mod smoke;

@@ -1,0 +1,132 @@
+// docs_search over MCP: how soon the right page comes, and how fast, beside MiniSearch.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+
+import { Gateway, ROOT } from "../support/gateway.ts";
+import { describe, load, MCP_HEADERS, mcpCall, startPeer, type Target } from "./load.ts";
+import type { Inputs, Row } from "./report.ts";
+
+const TOOL = "docs_search";
+const MANUAL_TARGETS = { en: 0.9, ru: 0.88 };
+const XQUAD_TARGETS = { en: 0.96, ru: 0.95, zh: 0.95 };
+const TARGET_RATIO = 3;
+const TARGET_P50 = 1;
+const TARGET_FIRST_ANSWER = 300;
+
+type Server = Pick<Target, "url" | "headers">;
+
+interface Question {
+  query: string;
+  /** Without the language's folder. Any of them is right. */
+  pages: string[];
+}
+
+function readLines<Line>(...path: string[]): Line[] {
+  const lines = readFileSync(join(...path), "utf8").trim().split("\n");
+  return lines.map((line) => JSON.parse(line) as Line);
+}
+
+let lastId = 0;
+
+/** The language is left for the server to tell, as an agent would leave it. */
+async function pathsFor({ url, headers }: Server, query: string): Promise<string[]> {
+  const body = mcpCall(TOOL, { query, limit: 10 }).replace("@ID@", String(++lastId));
+  const response = await fetch(url, { method: "POST", headers: { ...headers, "Content-Type": "application/json" }, body });
+  const answer = (await response.json()) as { result?: { structuredContent?: { hits: { path: string }[] } } };
+  const hits = answer.result?.structuredContent?.hits;
+  if (!hits) throw new Error(`No result for "${query}": ${JSON.stringify(answer)}`);
+  return hits.map((hit) => hit.path);
+}
+
+async function meanReciprocalRank(server: Server, questions: Question[]): Promise<number> {
+  let sum = 0;
+  for (const { query, pages } of questions) {
+    const paths = await pathsFor(server, query);
+    const rank = 1 + paths.findIndex((path) => pages.includes(path.slice(path.indexOf("/") + 1)));
+    sum += rank && 1 / rank;
+  }
+  return sum / questions.length;
+}
+
+async function quality(name: string, server: Server, questions: Question[], target: number): Promise<Row> {
+  const score = await meanReciprocalRank(server, questions);
+  const what = `MRR, ${name}, ${questions.length} questions`;
+  return { what, ours: score.toFixed(4), target: target.toFixed(2), met: score >= target };
+}
+
+async function speed(ours: Server, peer: Server, queries: string[]): Promise<Row[]> {
+  const calls = { bodies: queries.map((query) => mcpCall(TOOL, { query })), expect: '"hits":[' };
+  const rows: Row[] = [];
+  for (const connections of [32, 1]) {
+    const [mine, theirs] = [await load({ ...ours, ...calls }, connections), await load({ ...peer, ...calls }, connections)];
+    const ratio = mine.perSecond / theirs.perSecond;
+    const figures = { ours: describe(mine), peer: `MiniSearch: ${describe(theirs)}`, ratio };
+    rows.push(
+      connections === 1
+        ? { what: "Search of manual, one at a time", ...figures, target: `p50 under ${TARGET_P50} ms`, met: mine.p50 < TARGET_P50 }
+        : { what: `Search of manual, ${connections} connections`, ...figures, target: `${TARGET_RATIO}x`, met: ratio >= TARGET_RATIO },
+    );
+  }
+  return rows;
+}
+
+async function manual(gateway: Gateway, server: Server, data: string): Promise<Row[]> {
+  const folder = join(data, "manual/pages");
+  const needs = readLines<{ en: string; ru: string; pages: string[] }>(data, "manual/questions.jsonl");
+  await gateway.set("AIHUMMER_DOCS_DIR", folder);
+  const peer = await startPeer("minisearch.ts", [folder]);
+  try {
+    const rows: Row[] = [];
+    for (const lang of ["en", "ru"] as const) {
+      const questions = needs.map((need) => ({ query: need[lang], pages: need.pages }));
+      const row = await quality(`manual (${lang})`, server, questions, MANUAL_TARGETS[lang]);
+      rows.push({ ...row, peer: `MiniSearch: ${(await meanReciprocalRank(peer, questions)).toFixed(4)}` });
+    }
+    return [...rows, ...(await speed(server, peer, needs.flatMap((need) => [need.en, need.ru])))];
+  } finally {
+    peer.stop();
+  }
+}
+
+/** Each language is served alone, with a page for each passage. */
+async function xquad(gateway: Gateway, server: Server, data: string): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const [lang, target] of Object.entries(XQUAD_TARGETS)) {
+    const folder = join(gateway.scratch, "xquad", lang);
+    mkdirSync(folder, { recursive: true });
+    for (const { passage, text } of readLines<{ passage: number; text: string }>(data, `xquad/passages.${lang}.jsonl`)) {
+      writeFileSync(join(folder, `p${passage}.md`), text);
+    }
+    await gateway.set("AIHUMMER_DOCS_DIR", folder);
+    const asked = readLines<{ query: string; passage: number }>(data, `xquad/questions.${lang}.jsonl`);
+    const questions = asked.map(({ query, passage }) => ({ query, pages: [`p${passage}.md`] }));
+    rows.push(await quality(`xquad (${lang})`, server, questions, target));
+  }
+  return rows;
+}
+
+async function firstAnswer(gateway: Gateway, server: Server): Promise<Row> {
+  // The first request of all also pays for starting this process's HTTP client.
+  await pathsFor(server, "approval");
+  await gateway.kill("SIGTERM");
+  const began = performance.now();
+  await gateway.restart();
+  if ((await pathsFor(server, "approval")).length === 0) throw new Error("The embedded manual gave no hit.");
+  const took = performance.now() - began;
+  const what = "From start to the first hit in the embedded manual";
+  return { what, ours: `${took.toFixed(0)} ms`, target: `${TARGET_FIRST_ANSWER} ms`, met: took < TARGET_FIRST_ANSWER };
+}
+
+export async function search({ data }: Inputs): Promise<Row[]> {
+  const gateway = await Gateway.start();
+  try {
+    const headers = { ...MCP_HEADERS, Authorization: `Bearer ${await gateway.createAgent("bench")}` };
+    const server = { url: `${gateway.url}/v1/mcp`, headers };
+    const rows = [await firstAnswer(gateway, server)];
+    if (!data) return [...rows, { what: "MRR and calls a second", ours: "not measured: no data folder was named" }];
+    const folder = resolve(ROOT, data);
+    return [...rows, ...(await manual(gateway, server, folder)), ...(await xquad(gateway, server, folder))];
+  } finally {
+    await gateway.stop();
+  }
+}
