@@ -28,8 +28,6 @@ fn main() -> ExitCode {
         .with_ansi(std::io::stderr().is_terminal())
         .with_writer(std::io::stderr)
         .init();
-    // It fails only if one is installed already.
-    drop(rustls::crypto::ring::default_provider().install_default());
 
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|tasks| {
         let outcome = tasks.block_on(command.run());

@@ -57,8 +57,7 @@ pub struct Protection {
 impl Egress {
     /// Opens no socket, and refuses everything until a policy is set.
     pub fn new() -> Self {
-        // An error only says that it is installed already.
-        let _ = tls::provider().install_default();
+        tls::install_tls_provider();
         Self::with_resolver(Arc::new(SystemResolver))
     }
 

@@ -65,6 +65,12 @@ pub(crate) fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
+/// For libraries that take the process's default.
+pub fn install_tls_provider() {
+    // An error only says that it is installed already.
+    let _ = provider().install_default();
+}
+
 fn load(ca_file: Option<&Path>) -> Result<TlsConnector, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);

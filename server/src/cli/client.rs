@@ -23,6 +23,7 @@ impl Client {
         let url = (Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https")))
             .with_context(|| format!("AIHUMMER_URL expects a URL such as http://{DEFAULT_ADDRESS}"))?;
 
+        aihummer_egress::install_tls_provider();
         #[expect(clippy::disallowed_methods, reason = "this is the gateway's client, not the gateway")]
         let mut http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
         if url.scheme() == "http" {

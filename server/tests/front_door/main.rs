@@ -5,7 +5,15 @@
 
 #![expect(clippy::unwrap_used, clippy::disallowed_methods, reason = "tests talk to servers of their own")]
 
+mod approvals;
 mod docs_search;
+mod doors;
 mod filesystem;
 mod harness;
-mod smoke;
+mod notices;
+mod records;
+mod reference;
+mod settings;
+mod skills;
+mod storage;
+mod users;

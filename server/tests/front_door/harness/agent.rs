@@ -1,15 +1,12 @@
 //! An agent's side of REST and MCP.
 
-use std::sync::Once;
-
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
 use super::assert_contains;
 
 pub fn http() -> Client {
-    static PROVIDER: Once = Once::new();
-    PROVIDER.call_once(|| rustls::crypto::ring::default_provider().install_default().unwrap());
+    aihummer_egress::install_tls_provider();
     Client::builder()
         .no_proxy()
         .tls_certs_only([])

@@ -29,7 +29,8 @@ struct Place<'a> {
 
 pub(super) fn are_small(body: &NodeRef, article: &NodeRef) -> bool {
     let runs = runs(body, article);
-    let prose: Vec<&Run> = runs.iter().filter(|run| run.bytes >= MIN_PROSE_BYTES && !run.place.in_link).collect();
+    let prose: Vec<&Run> =
+        runs.iter().filter(|run| run.bytes >= MIN_PROSE_BYTES && !run.place.in_link).collect();
     let kept: Vec<&Run> = prose.iter().copied().filter(|run| run.is_kept).collect();
     let kept_bytes = kept.iter().map(|run| run.bytes).sum();
 
@@ -42,7 +43,8 @@ pub(super) fn are_small(body: &NodeRef, article: &NodeRef) -> bool {
 
 /// In a thread or a list, the other posts sit in elements of the same classes as the one that was kept.
 fn is_one_of_many(prose: &[&Run]) -> bool {
-    let first_class = |element: Option<NodeRef>| element?.class()?.split_whitespace().next().map(String::from);
+    let first_class =
+        |element: Option<NodeRef>| element?.class()?.split_whitespace().next().map(String::from);
     let mut by_classes: HashMap<_, (usize, usize)> = HashMap::new();
     for run in prose {
         let (kept, lost) = by_classes.entry(run.place.classed.map(first_class)).or_default();
@@ -55,14 +57,21 @@ fn is_one_of_many(prose: &[&Run]) -> bool {
 fn lost_link_bytes(runs: &[Run], kept: &[&Run]) -> usize {
     let (Some(first), Some(last)) = (kept.first(), kept.last()) else { return 0 };
     let around_last: HashSet<_> = last.node.ancestors_it(None).map(|element| element.id).collect();
-    let holder = first.node.ancestors_it(None).find(|element| around_last.contains(&element.id) && !element.has_name("p"));
+    let holder = first
+        .node
+        .ancestors_it(None)
+        .find(|element| around_last.contains(&element.id) && !element.has_name("p"));
     let held: HashSet<_> = holder.iter().flat_map(NodeRef::descendants_it).map(|node| node.id).collect();
-    runs.iter().filter(|run| run.place.in_link && !run.is_kept && held.contains(&run.node.id)).map(|run| run.bytes).sum()
+    runs.iter()
+        .filter(|run| run.place.in_link && !run.is_kept && held.contains(&run.node.id))
+        .map(|run| run.bytes)
+        .sum()
 }
 
 /// In the page's order, without those in its menus.
 fn runs<'a>(body: &NodeRef<'a>, article: &NodeRef) -> Vec<Run<'a>> {
-    let kept: HashSet<String> = article.descendants_it().filter(NodeRef::is_text).map(|node| node.text().trim().into()).collect();
+    let kept: HashSet<String> =
+        article.descendants_it().filter(NodeRef::is_text).map(|node| node.text().trim().into()).collect();
     let (mut runs, mut pending) = (Vec::new(), vec![(*body, Place::default())]);
     while let Some((node, mut place)) = pending.pop() {
         match node.node_name().as_deref() {

@@ -29,8 +29,9 @@ static CHROME: LazyLock<Matcher> = LazyLock::new(|| {
         "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]",
     )
 });
-static PICTURES: LazyLock<Matcher> =
-    LazyLock::new(|| matcher("img:not(td img), figure:has(img) figcaption, [class*=caption i]:not(caption, table, td, th)"));
+static PICTURES: LazyLock<Matcher> = LazyLock::new(|| {
+    matcher("img:not(td img), figure:has(img) figcaption, [class*=caption i]:not(caption, table, td, th)")
+});
 static NOT_A_CAPTION: LazyLock<Matcher> = LazyLock::new(|| matcher("table, pre, p + p"));
 static SECTION: LazyLock<Matcher> = LazyLock::new(|| matcher("article, section, li, td"));
 static DECLARATIONS: LazyLock<Matcher> = LazyLock::new(|| {

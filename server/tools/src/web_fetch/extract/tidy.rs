@@ -40,7 +40,8 @@ fn tidy(node: &NodeRef, base: &Url) {
         // The writers know few blocks, and would run the text of these together.
         Some(
             "address" | "aside" | "caption" | "center" | "dd" | "details" | "dt" | "fieldset" | "figcaption"
-            | "figure" | "footer" | "form" | "header" | "hgroup" | "legend" | "main" | "menu" | "nav" | "summary",
+            | "figure" | "footer" | "form" | "header" | "hgroup" | "legend" | "main" | "menu" | "nav"
+            | "summary",
         ) => node.rename("div"),
         _ => {}
     }
@@ -76,7 +77,8 @@ fn tidy_link(link: &NodeRef, base: &Url) {
         return link.remove_from_parent();
     }
     let url = href.filter(|_| !is_jump).and_then(|href| base.join(&href).ok());
-    let Some(url) = url.filter(|url| matches!(url.scheme(), "http" | "https" | "mailto" | "tel" | "ftp")) else {
+    let Some(url) = url.filter(|url| matches!(url.scheme(), "http" | "https" | "mailto" | "tel" | "ftp"))
+    else {
         return link.rename("span");
     };
     link.remove_all_attrs();
@@ -102,7 +104,9 @@ fn put_on_one_line(element: &NodeRef) -> bool {
 
 fn tidy_code(code: &NodeRef) {
     let is_line = |part: &&NodeRef| {
-        part.has_name("br") || part.has_name("div") || part.has_name("code") && part.next_sibling().is_some_and(|next| next.has_name("code"))
+        part.has_name("br")
+            || part.has_name("div")
+            || part.has_name("code") && part.next_sibling().is_some_and(|next| next.has_name("code"))
     };
     for line in code.descendants().iter().rev().filter(is_line) {
         if !line.text().ends_with('\n') {
