@@ -57,7 +57,8 @@ async function quality(name: string, server: Server, questions: Question[], targ
 async function speed(ours: Server, peer: Server, queries: string[]): Promise<Row[]> {
   const calls = { bodies: queries.map((query) => mcpCall(TOOL, { query })), expect: '"hits":[' };
   const rows: Row[] = [];
-  for (const connections of [32, 1]) {
+  // With more connections, some of MiniSearch's answers outlast wrk's time limit.
+  for (const connections of [8, 1]) {
     const [mine, theirs] = [await load({ ...ours, ...calls }, connections), await load({ ...peer, ...calls }, connections)];
     const ratio = mine.perSecond / theirs.perSecond;
     const figures = { ours: describe(mine), peer: `MiniSearch: ${describe(theirs)}`, ratio };

@@ -28,14 +28,14 @@ fn other_forms_of_a_word_find_its_page_and_no_other() {
         "Список настроек и зелёная ёлка",
         "Set STORE_CACHE_SIZE or maxRetryDelay",
         "备份数据库的方法",
-        "A webhook over a WebSocket, for Škoda 2024",
+        "A webhook over a WebSocket, for a Škoda pixel 2024",
     ]);
     for (page, queries) in [
         &["rotate key", "DEPLOYED", "deplyoments", "rotatng", "depl", "keys xylophone", "\"keys AND (-*"][..],
         &["списки", "настройка", "зеленые елки", "настрйоек"],
         &["STORE_CACHE_SIZE", "cache size", "CACHE_SIZE", "retry", "max_retry_delay"],
         &["如何备份", "数据"],
-        &["web hook", "websockets", "вебхуки", "веб-сокет", "skoda"],
+        &["web hook", "websockets", "вебхуки", "веб-сокет", "skoda", "пиксель"],
     ]
     .iter()
     .enumerate()
