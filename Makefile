@@ -43,7 +43,7 @@ compiler:
 	.ci/install build-essential:cc
 
 test-programs:
-	.ci/install chromium:chromium 'postgresql:/usr/lib/postgresql/*/bin/initdb'
+	.ci/install chromium:chromium searx:searx-run 'postgresql:/usr/lib/postgresql/*/bin/initdb'
 
 $(NODE_READY): end2end/package-lock.json
 	.ci/install nodejs:node npm:npm

@@ -9,6 +9,11 @@ import { search } from "./search.ts";
 const SECTIONS: Record<string, Section> = {
   calls,
   search,
+import { web } from "./web.ts";
+
+const SECTIONS: Record<string, Section> = {
+  calls,
+  web,
 };
 
 const { values, positionals } = parseArgs({ options: { data: { type: "string" } }, allowPositionals: true });

@@ -75,10 +75,10 @@ fn load(ca_file: Option<&Path>) -> Result<TlsConnector, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     if let Some(path) = ca_file {
+        let pem = std::fs::read_to_string(path)
+            .map_err(|error| format!("AIHUMMER_CA_FILE cannot be read: {error}"))?;
         let certificates =
-            CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let certificates =
-            certificates.map_err(|error| format!("AIHUMMER_CA_FILE cannot be read: {error}"))?;
+            CertificateDer::pem_slice_iter(pem.trim_start_matches('\u{feff}').as_bytes()).flatten();
         if let (0, _) = roots.add_parsable_certificates(certificates) {
             return Err("AIHUMMER_CA_FILE holds no PEM certificate".into());
         }

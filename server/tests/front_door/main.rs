@@ -17,3 +17,5 @@ mod settings;
 mod skills;
 mod storage;
 mod users;
+mod smoke;
+mod web;

@@ -126,3 +126,33 @@ impl Location {
 fn segments(path: &str) -> Vec<String> {
     path.split('/').filter(|part| !matches!(*part, "" | ".")).map(String::from).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    // The front-door tests cannot name github.com: a slip would send them there.
+    #[test]
+    fn every_form_of_a_github_com_link_names_the_same_file() {
+        for link in [
+            "https://github.com/acme/site/blob/main/docs/a.md#L3-L9",
+            " github.com/acme/site/blame/main/docs/a.md ",
+            "http://WWW.GitHub.com/acme/site/raw/main/docs/a.md",
+            "https://raw.githubusercontent.com/acme/site/main/docs/a.md",
+            "https://raw.githubusercontent.com/acme/site/refs/heads/main/docs/a.md?token=x",
+        ] {
+            let expected = Location {
+                git_ref: Some("main".into()),
+                path: vec!["docs".into(), "a.md".into()],
+                is_ref_guessed: true,
+                ..Location::root(Some("github.com"), "acme", "site")
+            };
+            for argument in ["url", "repo"] {
+                let arguments = serde_json::from_value(json!({argument: link})).unwrap();
+                assert_eq!(Location::read(&arguments), Ok(expected.clone()), "{link}");
+            }
+        }
+    }
+}

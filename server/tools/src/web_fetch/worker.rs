@@ -103,6 +103,8 @@ impl Worker {
         let mut command = Command::new(binary);
         // In a group of its own, Ctrl-C does not end it before the server has finished its calls.
         command.arg0("aihummer").arg(WORKER_COMMAND).env_clear().process_group(0).kill_on_drop(true);
+        // By default the allocator reserves 1 GiB at once, all of which would count against the limit.
+        command.env("MIMALLOC_ARENA_RESERVE", "64MiB");
         let mut process =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (input, output) =
