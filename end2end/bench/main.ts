@@ -5,14 +5,11 @@ import { parseArgs } from "node:util";
 import { calls } from "./calls.ts";
 import { type Section, table } from "./report.ts";
 import { search } from "./search.ts";
-
-const SECTIONS: Record<string, Section> = {
-  calls,
-  search,
 import { web } from "./web.ts";
 
 const SECTIONS: Record<string, Section> = {
   calls,
+  search,
   web,
 };
 

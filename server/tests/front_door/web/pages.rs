@@ -105,6 +105,10 @@ async fn an_index_a_reference_and_a_thread_keep_their_content_even_if_they_claim
 #[tokio::test]
 async fn awkward_markup_comes_out_readable() {
     let table = [
+        (
+            "<nav>Home</nav><p>Short, yet the content.</p><div class=sidebar>Ads</div>",
+            "Short, yet the content.",
+        ),
         ("<dl><dt>ebb<dd>out<dt>flow<dd>in</dl>", "ebb\n\nout\n\nflow\n\nin"),
         ("<h2><a name=x></a>Usage<a href=#usage>¶</a></h2>", "## Usage"),
         (

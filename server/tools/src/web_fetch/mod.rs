@@ -7,7 +7,10 @@ mod worker;
 use std::{sync::Arc, time::Duration};
 
 use aihummer_egress::{Request, Response, Who};
-use aihummer_runtime::{Availability, CallContext, Explanation, Setup, ToolError, ToolSpec, TypedTool};
+use aihummer_runtime::{
+    Availability, CallContext, Explanation, Setup, ToolError, ToolSpec, TypedTool,
+    network::{AIRGAPPED, EGRESS_ALLOW},
+};
 use async_trait::async_trait;
 use http::header;
 use schemars::JsonSchema;
@@ -89,15 +92,16 @@ impl TypedTool for WebFetch {
     }
 
     async fn run(&self, arguments: Arguments, context: &CallContext) -> Result<Value, ToolError> {
+        let settings = context.settings();
         let key = Key {
             caller: context.caller_id().into(),
             url: web::read_url(&arguments.url)?,
             format: arguments.format.unwrap_or_default(),
             whole_page: arguments.whole_page.unwrap_or_default(),
+            rules: (settings.switch(&AIRGAPPED), settings.text(&EGRESS_ALLOW).into()),
         };
-        let settings = &context.setup().settings;
         let is_continued = arguments.offset.is_some_and(|offset| offset > 0);
-        let fetched = match is_continued.then(|| self.recent.find(&key, settings)).flatten() {
+        let fetched = match is_continued.then(|| self.recent.find(&key)).flatten() {
             Some(fetched) => fetched,
             None => {
                 let response = download(&key, context).await?;
@@ -110,7 +114,7 @@ impl TypedTool for WebFetch {
 
         let Extracted { title, text, scope, warning } = &fetched.extracted;
         let page = context.page(text, arguments.offset, arguments.max_chars)?;
-        self.recent.keep(key, settings, page.next_offset.map(|_| fetched.clone()));
+        self.recent.keep(key, page.next_offset.map(|_| fetched.clone()));
         Ok(web::without_nulls(json!({
             "title": web::excerpt(title, MAX_TITLE_CHARS),
             "url": fetched.url,

@@ -6,7 +6,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use aihummer_runtime::Settings;
 use parking_lot::Mutex;
 use url::Url;
 
@@ -22,6 +21,8 @@ pub(super) struct Key {
     pub url: Url,
     pub format: Format,
     pub whole_page: bool,
+    /// The air gap and the allow-list: under others, the guard may refuse its address.
+    pub rules: (bool, String),
 }
 
 /// Newest first.
@@ -30,25 +31,23 @@ pub(super) struct Recent(Mutex<VecDeque<Entry>>);
 
 struct Entry {
     key: Key,
-    /// Under other settings the guard may judge its address otherwise.
-    settings: Arc<Settings>,
     last_read: Instant,
     fetched: Arc<Fetched>,
 }
 
 impl Recent {
-    pub fn find(&self, key: &Key, settings: &Arc<Settings>) -> Option<Arc<Fetched>> {
+    pub fn find(&self, key: &Key) -> Option<Arc<Fetched>> {
         let entries = self.0.lock();
-        let entry = entries.iter().find(|entry| entry.key == *key && entry.is_valid(settings))?;
+        let entry = entries.iter().find(|entry| entry.key == *key && entry.is_fresh())?;
         Some(entry.fetched.clone())
     }
 
     /// With nothing to keep, it forgets the document.
-    pub fn keep(&self, key: Key, settings: &Arc<Settings>, fetched: Option<Arc<Fetched>>) {
+    pub fn keep(&self, key: Key, fetched: Option<Arc<Fetched>>) {
         let mut entries = self.0.lock();
-        entries.retain(|entry| entry.key != key && entry.is_valid(settings));
+        entries.retain(|entry| entry.key != key && entry.is_fresh());
         if let Some(fetched) = fetched {
-            entries.push_front(Entry { key, settings: settings.clone(), last_read: Instant::now(), fetched });
+            entries.push_front(Entry { key, last_read: Instant::now(), fetched });
         }
         entries.truncate(MAX_DOCUMENTS);
         let mut bytes = 0;
@@ -60,7 +59,7 @@ impl Recent {
 }
 
 impl Entry {
-    fn is_valid(&self, settings: &Arc<Settings>) -> bool {
-        Arc::ptr_eq(&self.settings, settings) && self.last_read.elapsed() < LIFETIME
+    fn is_fresh(&self) -> bool {
+        self.last_read.elapsed() < LIFETIME
     }
 }

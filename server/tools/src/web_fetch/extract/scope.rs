@@ -14,7 +14,7 @@ const ARTICLE_TYPES: [&str; 2] = ["Article", "BlogPosting"];
 const OTHER_TYPES: [&str; 5] =
     ["DiscussionForumPosting", "QAPage", "CollectionPage", "SearchResultsPage", "APIReference"];
 
-/// If less is left without the menus, the menus were the content.
+/// If less is left without the menus, and less than they hold, the menus were the content.
 const MIN_MAIN_CHARS: usize = 100;
 
 static INVISIBLE: LazyLock<Matcher> = LazyLock::new(|| {
@@ -26,7 +26,8 @@ static INVISIBLE: LazyLock<Matcher> = LazyLock::new(|| {
 static MAIN: LazyLock<Matcher> = LazyLock::new(|| matcher("main, [role=main]"));
 static CHROME: LazyLock<Matcher> = LazyLock::new(|| {
     matcher(
-        "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]",
+        "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo], [role=complementary], \
+         #header, #footer, .footer, #nav, .nav, .navbar, #sidebar, .sidebar, .breadcrumbs, .cookie-banner, .advertisement",
     )
 });
 static PICTURES: LazyLock<Matcher> = LazyLock::new(|| {
@@ -95,6 +96,7 @@ fn article(page: &Document) -> Option<Content> {
     document.select_matcher(&INVISIBLE).remove();
     let root = *document.select_single("#readability-page-1").nodes().first()?;
     let root = losses::are_small(&page.body()?, &root).then_some(root.id)?;
+    document.select("nav").remove();
     drop_pictures(&document);
     Some(Content { title, scope: Scope::Article, document, root })
 }
@@ -117,7 +119,7 @@ fn main_part(body: &NodeRef) -> Option<NodeId> {
     }
     let chrome = outermost(body, &CHROME, Some(&SECTION));
     let chrome_chars: usize = chrome.iter().map(NodeRef::normalized_char_count).sum();
-    if body.normalized_char_count() < chrome_chars + MIN_MAIN_CHARS {
+    if body.normalized_char_count().saturating_sub(chrome_chars) < MIN_MAIN_CHARS.min(chrome_chars) {
         return None;
     }
     // A header that holds the page's heading, or a never-closed one that holds the page, stays.
