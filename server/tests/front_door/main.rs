@@ -17,5 +17,4 @@ mod settings;
 mod skills;
 mod storage;
 mod users;
-mod smoke;
 mod web;

@@ -84,14 +84,12 @@ async fn credentials_follow_a_redirect_only_within_their_origin() {
     assert_eq!(reply.result()["url"], format!("{}/end", web.site.url));
 
     let seen = |stub: &Stub| {
-        let count = |sent: &crate::harness::Received| {
+        let counts = stub.received().into_iter().map(|sent| {
             assert_eq!(sent.headers["accept"], "text/x");
-            ["authorization", "cookie", "x-api-key", "referer"]
-                .iter()
-                .filter(|name| sent.headers.contains_key(**name))
-                .count()
-        };
-        stub.received().iter().map(count).collect::<Vec<_>>()
+            let credentials = ["authorization", "cookie", "x-api-key", "referer"];
+            credentials.into_iter().filter(|name| sent.headers.contains_key(*name)).count()
+        });
+        counts.collect::<Vec<_>>()
     };
     assert_eq!((seen(&web.site), seen(&other)), (vec![3, 3, 0], vec![0]));
     assert_eq!(web.site.received()[0].headers["authorization"], "Basic YW5uOnB3");

@@ -2,14 +2,13 @@ use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
+use tokio_rustls::{TlsAcceptor, rustls};
 
 use super::*;
 
 /// Puts TLS for `localhost` in front of the site. Gives its port, and the authority's certificate.
 async fn terminate_tls(site: String) -> (u16, String) {
-    // Making a client installs the provider.
-    http();
+    aihummer_egress::install_tls_provider();
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
