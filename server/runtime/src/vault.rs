@@ -96,5 +96,7 @@ fn generate_key(path: &Path) -> std::io::Result<String> {
     let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
     writeln!(file, "{key}")?;
     file.sync_all()?;
+    // The database is about to depend on it, so its name must be on disk too.
+    fs::File::open(path.with_file_name(""))?.sync_all()?;
     Ok(key)
 }

@@ -39,6 +39,12 @@ pub fn router(runtime: Runtime, docs: Arc<Docs>, site: Site) -> Router {
         .route("/v1/files/{id}", get(rest::get_file))
         .with_state(runtime.clone())
         .merge(admin::router(runtime, docs))
+        .fallback(async || {
+            Refusal::new(
+                refusal::NOT_FOUND,
+                "There is no such route. MCP is at /v1/mcp; /openapi.json has the rest.",
+            )
+        })
         .layer(middleware::from_fn_with_state(Arc::new(site), site::refuse_foreign))
 }
 

@@ -10,7 +10,7 @@ use axum::{
 
 pub(super) const UNAUTHORIZED: &str = "unauthorized";
 pub(super) const TOO_LARGE: &str = "too_large";
-const NOT_FOUND: &str = "not_found";
+pub(super) const NOT_FOUND: &str = "not_found";
 
 /// A request that was turned away, answered in the shape of a refused call.
 pub struct Refusal(pub CallError);

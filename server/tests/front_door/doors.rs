@@ -141,6 +141,7 @@ async fn only_health_and_static_files_answer_without_credentials() {
             .await
             .assert_error(401, "refused", "unknown");
     }
+    Reply::of(visit(Method::POST, "/mcp")).await.assert_error(404, "refused", "/v1/mcp");
     let forged = Reply::of(visit(Method::GET, "/v1/files/1?expires=9999999999999&signature=00")).await;
     forged.assert_error(403, "refused", "wrong or has expired");
     assert!(
@@ -155,7 +156,7 @@ async fn foreign_hosts_and_origins_are_refused_with_and_without_a_proxy() {
     assert_contains(proxied.log(), "https://tools.example.com/admin/join?token=");
     let key = plain.agent("a").await.key;
     let public = ("host", "tools.example.com");
-    let cases: [(&Gateway, &[(&str, &str)], u16); 12] = [
+    let cases: [(_, &[(&str, &str)], _); _] = [
         (&plain, &[("origin", &plain.url)], 200),
         (&plain, &[("host", "localhost:9"), ("origin", "http://localhost:9")], 200),
         (&plain, &[public], 403),

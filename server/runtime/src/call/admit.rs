@@ -72,12 +72,12 @@ impl Runtime {
                     }
                     Ok((begun.id, Some(status)))
                 }
-                Err(error) => Err(runtime.record_refusal(begun, error).await),
+                Err(error) => Err(Box::new(runtime.record_refusal(begun, error).await)),
             }
         });
         match admitted.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic())) {
             Ok((id, status)) => self.wait_for(&caller, &id, status, wait, tag).await,
-            Err(refusal) => refusal,
+            Err(refusal) => *refusal,
         }
     }
 

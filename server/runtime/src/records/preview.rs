@@ -77,9 +77,10 @@ mod tests {
 
     #[test]
     fn credentials_are_masked_and_the_rest_is_kept() {
-        let secrets = Secrets::new([&"our-own-secret".to_owned()].into_iter());
+        let secrets = Secrets::new(["our-own-secret".into(), "postgres://a:postgres@db/x".into()].iter());
         let shown = |value| preview(&value, &secrets);
         for (given, expected) in [
+            (json!("postgres at postgres://a:postgres@db/x"), r#""postgres at [hidden]""#),
             (
                 json!({"headers": {"X-Api-Key": "k", "Accept": "*/*"}}),
                 r#"{"headers":{"X-Api-Key":"[hidden]","Accept":"*/*"}}"#,

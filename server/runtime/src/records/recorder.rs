@@ -49,6 +49,7 @@ static INSERTS: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 pub(crate) struct Recorder(mpsc::Sender<Entry>);
 
+#[expect(clippy::large_enum_variant, reason = "nearly every entry is a call, so a box would only add work")]
 pub(crate) enum Entry {
     Call(Record),
     /// The id of an agent whose key was used.

@@ -7,8 +7,11 @@ use serde_json::Value;
 
 pub(crate) const MASK: &str = "[hidden]";
 
-/// Shorter ones occur in honest text, which masking would corrupt.
-const MIN_SECRET_BYTES: usize = 8;
+/// A short secret or a plain word, such as the password `postgres`, occurs in honest text. Masking it there
+/// would corrupt the text, and give the secret away.
+fn is_distinctive(secret: &str) -> bool {
+    secret.len() >= if secret.chars().all(char::is_alphabetic) { 16 } else { 8 }
+}
 
 const CREDENTIAL_WORDS: &str = "authorization|cookie|token|secret|passw(?:or)?d|api[-_]?key|pairing[-_]?code";
 
@@ -33,7 +36,7 @@ impl Secrets {
     pub(crate) fn new<'a>(values: impl Iterator<Item = &'a String>) -> Self {
         let password = |value: &str| Some(url::Url::parse(value).ok()?.password()?.to_owned());
         let all = values.flat_map(|value| [Some(value.clone()), password(value)]).flatten();
-        Self(all.filter(|secret| secret.len() >= MIN_SECRET_BYTES).collect())
+        Self(all.filter(|secret| is_distinctive(secret)).collect())
     }
 
     pub(crate) fn masked(&self, text: String) -> String {
