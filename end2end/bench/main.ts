@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 
 import { calls } from "./calls.ts";
+import { pages } from "./pages.ts";
 import { type Section, table } from "./report.ts";
 import { search } from "./search.ts";
 import { web } from "./web.ts";
@@ -11,6 +12,7 @@ const SECTIONS: Record<string, Section> = {
   calls,
   search,
   web,
+  pages,
 };
 
 const { values, positionals } = parseArgs({ options: { data: { type: "string" } }, allowPositionals: true });

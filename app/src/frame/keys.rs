@@ -7,6 +7,8 @@ use crate::kit::prelude::*;
 
 const TYPING: &str = "input:not([type=checkbox], [type=radio]), textarea, select";
 
+const ROWS: &str = "main .list :is(a.name, a.button, summary)";
+
 pub fn listen() {
     let after_g = StoredValue::new(false);
     Effect::new(move || {
@@ -39,8 +41,14 @@ fn press(event: &KeyboardEvent, after_g: StoredValue<bool>) {
         if event.repeat() && !matches!(key.as_str(), "j" | "k") {
             return;
         }
-        let unclaimed_search = key == "/" && browser::find(&selector).is_none();
-        work(event, if unclaimed_search { "[popovertarget=palette]" } else { &selector });
+        match (browser::find(&selector), key.as_str()) {
+            (None, "/") => work(event, "[popovertarget=palette]"),
+            (None, "j") if !chord => browser::step_focus(ROWS, 1),
+            (None, "k") if !chord => browser::step_focus(ROWS, -1),
+            // Approve works only while its call is on the screen.
+            (Some(button), "a") if button.offset_width() == 0 => {}
+            _ => work(event, &selector),
+        }
     }
 }
 
@@ -72,8 +80,8 @@ pub fn help(role: Role) -> AnyView {
         ("/", "Search"),
         ("c", "Create"),
         ("Ctrl Enter", "Send the form"),
-        ("j", "Next call"),
-        ("k", "Previous call"),
+        ("j", "Next call or row"),
+        ("k", "Previous call or row"),
         ("a", "Approve the open call"),
         ("d", "Deny it: type a reason, then Enter"),
         ("x", "Select it"),

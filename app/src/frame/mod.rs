@@ -3,6 +3,7 @@
 mod keys;
 mod palette;
 mod stream;
+mod unsaved;
 
 use std::time::Duration;
 
@@ -47,8 +48,11 @@ pub fn Frame(opening: Opening, children: Children) -> impl IntoView {
     provide_context(Viewer(viewer));
 
     Effect::new(move |ran: Option<()>| {
-        address.path.track();
-        if ran.is_some() {
+        let path = address.path.get();
+        if ran.is_some() && opening.forbidden {
+            // A refused page has no routes to go on with.
+            browser::load(&path);
+        } else if ran.is_some() {
             browser::close_popover();
             forms.failed.set(None);
             forms.shown.set(None);
@@ -74,6 +78,7 @@ pub fn Frame(opening: Opening, children: Children) -> impl IntoView {
     );
     let offline = stream::listen(cues, forms);
     keys::listen();
+    unsaved::guard();
 
     let content = if opening.forbidden { crate::pages::forbidden() } else { children() };
     view! {

@@ -10,12 +10,15 @@ use crate::kit::browser::EventSource;
 use crate::kit::prelude::*;
 
 const RETRY: Duration = Duration::from_secs(1);
-const POLL_WHILE_HIDDEN: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_secs(10);
+/// The server speaks at least every 15 seconds. A stream that is silent for longer has died unnoticed.
+const SILENT_TICKS: u8 = 3;
 
 #[derive(Clone, Copy)]
 struct Stream {
     source: StoredValue<Option<EventSource>, LocalStorage>,
     listeners: StoredValue<[JsValue; 2], LocalStorage>,
+    silent_ticks: StoredValue<u8>,
     offline: RwSignal<bool>,
     cues: Cues,
     forms: Forms,
@@ -26,7 +29,7 @@ pub fn listen(cues: Cues, forms: Forms) -> RwSignal<bool> {
     let offline = RwSignal::new(false);
     Effect::new(move || {
         let (source, listeners) = (StoredValue::new_local(None), StoredValue::new_local([JsValue::NULL; 2]));
-        let stream = Stream { source, listeners, offline, cues, forms };
+        let stream = Stream { source, listeners, silent_ticks: StoredValue::new(0), offline, cues, forms };
         let on_message =
             move |event: MessageEvent| stream.receive(&event.data().as_string().unwrap_or_default());
         let on_error = move |_: MessageEvent| stream.retry();
@@ -38,20 +41,24 @@ pub fn listen(cues: Cues, forms: Forms) -> RwSignal<bool> {
 
         // A browser allows six connections to a plain HTTP host, so a hidden tab gives its own up and polls.
         window_event_listener_untyped("visibilitychange", move |_| stream.open());
-        set_interval(
-            move || {
-                if document().hidden() {
-                    cues.approvals.notify();
-                }
-            },
-            POLL_WHILE_HIDDEN,
-        );
+        set_interval(move || stream.tick(), TICK);
     });
     offline
 }
 
 impl Stream {
+    fn tick(self) {
+        if document().hidden() {
+            self.cues.approvals.notify();
+        } else if self.silent_ticks.get_value() < SILENT_TICKS {
+            *self.silent_ticks.write_value() += 1;
+        } else {
+            self.open();
+        }
+    }
+
     fn close(self) {
+        self.silent_ticks.set_value(0);
         if let Some(source) = self.source.write_value().take() {
             source.close();
         }
@@ -69,9 +76,13 @@ impl Stream {
     }
 
     fn receive(self, event: &str) {
+        self.silent_ticks.set_value(0);
         match event {
+            "alive" => {}
             "approvals" => self.cues.approvals.notify(),
             "activity" => self.cues.activity.notify(),
+            // The change may be this form's own, and the page is refreshed once that has been answered.
+            "config" if !self.forms.pending.read_untracked().is_empty() => {}
             "config" => self.cues.config.notify(),
             // A form under way may be a password change, which brings a new login with it.
             "end" if !self.forms.pending.read_untracked().is_empty() => self.retry(),

@@ -40,6 +40,9 @@ extern "C" {
     #[wasm_bindgen(method, js_name = selectAllChildren)]
     pub fn select_all_children(this: &Selection, node: &JsValue);
 
+    #[wasm_bindgen(js_namespace = document, js_name = querySelectorAll)]
+    fn find_all(selector: &str) -> JsValue;
+
     type Scrollable;
     #[wasm_bindgen(method, js_name = scrollIntoView)]
     fn scroll_into_view(this: &Scrollable, options: &Object);
@@ -60,6 +63,15 @@ pub fn reveal(selector: &str) {
 
 pub fn focus(selector: &str) {
     if let Some(element) = find(selector) {
+        _ = element.focus();
+    }
+}
+
+/// Moves the focus forth or back among the elements, or to the first of them.
+pub fn step_focus(selector: &str, step: i32) {
+    let elements = js_sys::Array::from(&find_all(selector));
+    let focused = document().active_element().map_or(-1, |focused| elements.index_of(&focused, 0));
+    if let Ok(element) = elements.get((focused + step).max(0).unsigned_abs()).dyn_into::<HtmlElement>() {
         _ = element.focus();
     }
 }

@@ -4,7 +4,7 @@ use aihummer_model::AdminError;
 use leptos::prelude::*;
 
 use super::form::ThisForm;
-use super::{address, dynamic, each, icon, problem, when};
+use super::{address, browser, dynamic, each, icon, problem, when};
 
 #[derive(Clone, Default)]
 pub enum Kind {
@@ -52,7 +52,6 @@ pub fn Field(
     form.fields.write_value().push(name.clone());
     let id = form.element_id(&name);
     let (help_id, error_id) = (format!("{id}-help"), format!("{id}-error"));
-    let described = format!("{error_id} {help_id}");
     let value =
         if matches!(kind, Kind::Password(_)) { String::new() } else { form.typed(&name).unwrap_or(value) };
     let own = name.clone();
@@ -61,12 +60,11 @@ pub fn Field(
         _ => None,
     });
     let invalid = move || error.try_get().flatten().map(|_| "true");
+    let descriptions = (error_id.clone(), (!help.is_empty()).then(|| help_id.clone()));
+    let described = move || invalid().map(|_| descriptions.0.clone()).or(descriptions.1.clone());
     if first {
-        let id = id.clone();
-        Effect::new(move || {
-            let selector = format!("[id='{id}']");
-            request_animation_frame(move || super::browser::focus(&selector));
-        });
+        let selector = format!("body:not(:has(input:focus, textarea:focus)) [id='{id}']");
+        Effect::new(move || browser::focus(&selector));
     }
 
     let label =
@@ -115,6 +113,7 @@ pub fn Field(
                     autocomplete=autocomplete
                     autocapitalize={if prose { "sentences" } else { "none" }}
                     spellcheck=prose.to_string()
+                    autofocus=first
                     data-key=shortcut
                     aria-describedby=described
                     aria-invalid=invalid

@@ -79,6 +79,8 @@ impl Forms {
             Ok(mut outcome) => {
                 if let Some(url) = outcome.go.take() {
                     self.address.go(url);
+                    // Only the frame stays, and this cue reaches it.
+                    self.cues.approvals.notify();
                 } else {
                     self.cues.notify_all();
                 }
@@ -87,6 +89,7 @@ impl Forms {
             Err(Failure(AdminError::LoggedOut)) => browser::leave(),
             Err(Failure(error)) => {
                 self.failed.set(Some((form.clone(), error)));
+                self.cues.notify_all();
                 request_animation_frame(|| browser::focus("[aria-invalid=true]"));
             }
         }

@@ -183,6 +183,26 @@ fn keyed(
     view! { <For each=keys key=String::clone children=move |key| row(key) /> }.into_any()
 }
 
+/// A list that its reader can hold: while `held`, `merge` says how fresh items join those on the page.
+/// `items` also names the filter that they came by, and a new filter starts afresh.
+pub fn holdable<T, K>(
+    items: impl Fn() -> (K, Vec<T>) + Send + Sync + 'static,
+    held: impl Fn() -> bool + Send + Sync + 'static,
+    merge: fn(&[T], Vec<T>) -> Vec<T>,
+) -> Memo<Vec<T>>
+where
+    T: Clone + PartialEq + Send + Sync + 'static,
+    K: PartialEq + Send + Sync + 'static,
+{
+    let state = Memo::new(move |last: Option<&(K, Vec<T>)>| match (items(), held(), last) {
+        ((filter, fresh), true, Some((same, shown))) if filter == *same && !shown.is_empty() => {
+            (filter, merge(shown, fresh))
+        }
+        (fresh, ..) => fresh,
+    });
+    Memo::new(move |_| state.read().1.clone())
+}
+
 pub fn when(condition: bool, render: impl FnOnce() -> AnyView) -> AnyView {
     condition.then(render).into_any()
 }

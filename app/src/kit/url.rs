@@ -3,10 +3,12 @@
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::{use_location, use_navigate, use_params_map};
-use leptos_router::location::Url;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 pub fn escape(text: &str) -> String {
-    Url::escape(text)
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// The page of one thing, such as `href("tools", name)`.
@@ -64,13 +66,14 @@ impl Address {
 
     /// This address with one value changed, or left out if it is empty. It starts at the first page again.
     pub fn with(self, name: &'static str, value: &str) -> String {
-        let mut query = self.query.get();
-        query.remove("before");
-        query.remove(name);
-        if !value.is_empty() {
-            query.insert(name, escape(value));
-        }
-        self.path.get() + &query.to_query_string()
+        let query = self.query.read();
+        let others = query
+            .latest_values()
+            .map(|(key, value)| (&**key, value))
+            .filter(|(key, _)| ![name, "before"].contains(key));
+        let given = others.chain([(name, value)]).filter(|(_, value)| !value.is_empty());
+        let pairs: Vec<_> = given.map(|(key, value)| format!("{}={}", escape(key), escape(value))).collect();
+        if pairs.is_empty() { self.path.get() } else { format!("{}?{}", self.path.get(), pairs.join("&")) }
     }
 
     pub fn go(self, url: String) {

@@ -17,10 +17,13 @@ async fn change_password(current: String, password: String) -> Reply<Outcome> {
 pub fn page() -> AnyView {
     let purpose =
         viewer().get_untracked().map(|status| format!("You are {}, an {}.", status.name, status.role));
+    let name = viewer().get_untracked().map(|status| status.name);
     view! {
         <Page title="Account" purpose=purpose.unwrap_or_default() class="slim">
             <Card title="Password" note="Changing it ends your logins on other devices.">
                 <Form action=ChangePassword::PATH class="stack">
+                    // It tells a password manager which entry to update.
+                    <input hidden name="username" autocomplete="username" value=name />
                     <Field name="current" label="Current password" kind=Kind::Password("current-password") required=true />
                     {super::join::new_password("password", "New password", false)}
                     {div("actions", [submit("primary", "Change the password")])}

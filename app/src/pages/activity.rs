@@ -6,6 +6,7 @@ use crate::kit::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Log {
+    query: String,
     page: ActivityPage,
     agents: Vec<String>,
     tools: Vec<String>,
@@ -14,8 +15,19 @@ pub struct Log {
 #[server(prefix = "/admin/api", endpoint = "activity", input = Json)]
 async fn get_log(query: String) -> Reply<Log> {
     let runtime = admin()?.runtime;
+    let mut page = runtime.activity(&server::activity_filter(&query)?, 50).await?;
+    for entry in &mut page.entries {
+        let ActivityEntry::Call(call) = entry else { continue };
+        // A preview that was cut short is no longer JSON, and stays as it is.
+        for preview in call.result.iter_mut().chain([&mut call.arguments]) {
+            if let Ok(json) = serde_json::from_str::<serde_json::Value>(preview) {
+                *preview = format!("{json:#}");
+            }
+        }
+    }
     Ok(Log {
-        page: runtime.activity(&server::activity_filter(&query)?, 50).await?,
+        query,
+        page,
         agents: runtime.agents().await?.into_iter().map(|agent| agent.name).collect(),
         tools: runtime.tools().await?.into_iter().map(|tool| tool.name).collect(),
     })
@@ -37,17 +49,17 @@ pub fn page() -> AnyView {
 fn body(log: Memo<Log>) -> AnyView {
     let address = address();
     let (hovered, paused) = (RwSignal::new(false), RwSignal::new(false));
-    // While someone reads, rows change in place but none is added. A new filter starts afresh.
-    let shown = Memo::new(move |shown: Option<&Vec<ActivityEntry>>| {
-        let entries = log.read().page.entries.clone();
-        let Some(shown) = shown.filter(|shown| !shown.is_empty() && (hovered.get() || paused.get())) else {
-            return entries;
-        };
-        shown
-            .iter()
-            .map(|old| entries.iter().find(|new| new.id() == old.id()).unwrap_or(old).clone())
-            .collect()
-    });
+    // While someone reads, rows change in place but none is added.
+    let shown = holdable(
+        move || (log.read().query.clone(), log.read().page.entries.clone()),
+        move || hovered.get() || paused.get(),
+        |shown, fresh| {
+            shown
+                .iter()
+                .map(|old| fresh.iter().find(|new| new.id() == old.id()).unwrap_or(old).clone())
+                .collect()
+        },
+    );
     Effect::new(move || {
         address.search.track();
         paused.set(false);
@@ -93,7 +105,7 @@ fn filters(address: Address, (agents, tools): (Vec<String>, Vec<String>)) -> Any
         view! { <select name=name aria-label=label prop:value=chosen>{list}</select> }.into_any()
     };
     let day = |name: &'static str, label: &'static str| {
-        view! { <label class="day" title="Days are counted in UTC">{label}<input type="date" name=name value=address.get(name) /></label> }.into_any()
+        view! { <label class="day" title="Days are counted in UTC">{label}<input type="date" max="9998-12-31" name=name value=address.get(name) /></label> }.into_any()
     };
     let same = |names: Vec<String>| names.into_iter().map(|name| (name.clone(), name)).collect();
     let pairs =
@@ -146,7 +158,7 @@ fn entry(entry: ActivityEntry) -> AnyView {
     let (cells, details) = match entry {
         ActivityEntry::Call(call) => {
             let took = span("took", call.duration_micros.map(duration).unwrap_or_default());
-            let gist = span("gist mono", call.arguments.chars().take(120).collect::<String>());
+            let gist = span("gist mono", call.arguments.chars().take(160).collect::<String>());
             let cells = [
                 timestamp(call.at),
                 span("who", call.agent),

@@ -49,13 +49,23 @@ async fn delete_skill(slug: String) -> Reply<Outcome> {
     Ok(Outcome::said(format!("Deleted {slug}.")).then_go("/admin/skills"))
 }
 
+/// If someone deletes the skill, an open editor stays, and its text with it.
+async fn reload(slug: String, editing: bool) -> Reply<SkillPage> {
+    get_skill(slug).await.map_err(|failure| match failure.0 {
+        AdminError::NotFound(why) if editing && cfg!(feature = "hydrate") => {
+            AdminError::Unavailable(why).into()
+        }
+        _ => failure,
+    })
+}
+
 pub fn page() -> AnyView {
     let (slug, edit) = (param("slug"), address().watch("edit"));
     dynamic(move || {
         let (slug, editing) = (slug.get(), !edit.read().is_empty());
         let title = slug.clone();
         let body = live(
-            move || get_skill(slug.clone()),
+            move || reload(slug.clone(), editing),
             move |page| if editing && !page.read().skill.shipped { editor(Some(page)) } else { body(page) },
         );
         let purpose = "Agents get an attached skill in their prompt, and as an MCP prompt.";

@@ -47,6 +47,7 @@ pub fn editor(page: Option<Memo<SkillPage>>) -> AnyView {
     if start.is_none() {
         follow(move || preview_slug(name.get()), move |reply| _ = reply.map(|preview| slug.try_set(preview)));
     }
+    let unsaved = move || (!text.read().is_empty()).then_some("");
     let typed = move |event| match event_target::<HtmlInputElement>(&event).name().as_str() {
         "name" => name.set(event_target_value(&event)),
         "text" => text.set(event_target_value(&event)),
@@ -60,7 +61,7 @@ pub fn editor(page: Option<Memo<SkillPage>>) -> AnyView {
     let form = view! {
         <Form action=SaveSkill::PATH class="card stack keep">
             {version.map(|version| [hidden("slug", slug.get_untracked()), carried("version", version.to_string())]).into_any()}
-            <div class="stack" on:input=typed>
+            <div class="stack" on:input=typed data-unsaved=unsaved>
                 <Field name="name" label="Name" value=draft.name required=true first=true />
                 <p class="slug">"Slug: "<output class="mono">{move || slug.get()}</output></p>
                 <Field name="text" label="Text" kind=Kind::Lines(16) value=draft.text help="Markdown." required=true />

@@ -170,7 +170,7 @@ fn row(tool: Tool) -> AnyView {
 pub fn why(tool: &ToolView) -> AnyView {
     match (&tool.off, &tool.narrowed) {
         (Some(off), _) => {
-            let setting = off.setting.as_ref().map(|key| link("mono", setting_href(key), key.clone()));
+            let setting = off.setting.as_ref().map(|key| link("", setting_href(key), "Open the setting"));
             div(
                 "why",
                 [

@@ -41,7 +41,10 @@ pub async fn stream(
     let cues = stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch)));
     let events = stream::iter(["all"]).chain(cues).chain(stream::iter(["end"])).take_until(stopping);
     let events = events.map(|cue| Ok::<_, Infallible>(sse::Event::default().data(cue)));
-    Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())))
+    Ok((
+        [("x-accel-buffering", "no")],
+        Sse::new(events).keep_alive(KeepAlive::new().event(sse::Event::default().data("alive"))),
+    ))
 }
 
 struct Watch {

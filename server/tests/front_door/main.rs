@@ -5,6 +5,7 @@
 
 #![expect(clippy::unwrap_used, clippy::disallowed_methods, reason = "tests talk to servers of their own")]
 
+mod admin_guard;
 mod approvals;
 mod docs_search;
 mod doors;

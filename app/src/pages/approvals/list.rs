@@ -11,13 +11,12 @@ struct Row {
 }
 
 /// The rows as they stand, with new calls after them.
-fn hold_still(shown: &[Row], calls: &[ApprovalSummary]) -> Vec<Row> {
-    let kept = shown.iter().map(|row| match calls.iter().find(|call| call.id == row.call.id) {
-        Some(call) => Row { call: call.clone(), gone: false },
-        None => Row { call: row.call.clone(), gone: true },
+fn hold_still(shown: &[Row], mut fresh: Vec<Row>) -> Vec<Row> {
+    let kept = shown.iter().map(|old| match fresh.iter().position(|new| new.call.id == old.call.id) {
+        Some(index) => fresh.remove(index),
+        None => Row { call: old.call.clone(), gone: true },
     });
-    let new = calls.iter().filter(|call| shown.iter().all(|row| row.call.id != call.id));
-    kept.chain(new.map(|call| Row { call: call.clone(), gone: false })).collect()
+    [kept.collect(), fresh].concat()
 }
 
 pub fn list(queue: Memo<Queue>, selection: Selection) -> AnyView {
@@ -31,9 +30,14 @@ pub fn list(queue: Memo<Queue>, selection: Selection) -> AnyView {
 fn calls(queue: Memo<Queue>, selection: Selection, history: bool) -> AnyView {
     let hovered = RwSignal::new(false);
     let ticked = RwSignal::new(Vec::<String>::new());
-    let shown = Memo::new(move |shown: Option<&Vec<Row>>| {
-        hold_still(shown.filter(|_| hovered.get()).map_or(&[], Vec::as_slice), &queue.read().inbox.calls)
-    });
+    let fresh = move || {
+        let queue = queue.read();
+        (
+            queue.filter.clone(),
+            queue.inbox.calls.iter().map(|call| Row { call: call.clone(), gone: false }).collect(),
+        )
+    };
+    let shown = holdable(fresh, move || hovered.get(), hold_still);
     let listed = move || {
         shown.read().iter().filter(|row| !row.gone).map(|row| row.call.id.clone()).collect::<Vec<_>>()
     };
@@ -76,7 +80,7 @@ fn calls(queue: Memo<Queue>, selection: Selection, history: bool) -> AnyView {
     view! {
         <Form action=Decide::PATH about="selected" class="calls keep">
             // Enter in a checkbox presses a form's first button, which must decide nothing.
-            <button disabled hidden></button>
+            <button hidden formmethod="dialog" on:click=|event| event.prevent_default()></button>
             {when(!history, bar)}
             <div class="list" on:pointerenter=move |_| hovered.set(true) on:pointerleave=move |_| _ = hovered.try_set(false)>
                 {list}
@@ -143,25 +147,19 @@ fn call_row(row: Row, selection: Selection, ticked: RwSignal<Vec<String>>, histo
         }
         .into_any()
     });
-    let state = match &call.decided_by {
-        _ if gone => span("badge", "no longer waiting"),
-        Some(name) => div("inline", [status_badge(call.status), span("", format!("by {name}"))]),
-        None if history => status_badge(call.status),
-        None => when(call.repeat_of.is_some(), || span("badge warn", "repeat")),
+    let state = match (gone, history) {
+        (true, _) => span("badge", "no longer waiting"),
+        (false, true) => status_badge(call.status),
+        (false, false) => when(call.repeat_of.is_some(), || span("badge warn", "repeat")),
     };
-    let about = div(
-        "about",
-        [
-            span("mono", format!("{} · {}", call.agent, call.tool)),
-            state,
-            ago(call.decided_at.unwrap_or(call.asked_at)),
-        ],
-    );
+    let decider = call.decided_by.map(|name| span("", format!("by {name}"))).into_any();
+    let asker = span("mono", format!("{} · {}", call.agent, call.tool));
+    let about = div("about", [asker, decider, ago(call.decided_at.unwrap_or(call.asked_at))]);
     view! {
         <div class={if gone { "row call gone" } else { "row call" }} data-call=call.id>
             {tick}
             <a href=move || selection.href(&id.read_value()) aria-current=move || open.get().then_some("true")>
-                {visible(&call.sentence)}
+                {div("gist", [visible(&call.sentence), state])}
                 {about}
             </a>
         </div>

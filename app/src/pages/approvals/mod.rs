@@ -12,6 +12,8 @@ pub struct Queue {
     /// In the history, `calls` are the decided ones.
     inbox: Inbox,
     history: bool,
+    /// The agent or the page of history that was asked for.
+    filter: Option<String>,
     allowances: Vec<Allowance>,
     /// The first few: a dead webhook fails for every call.
     failed_notices: Vec<NoticeView>,
@@ -30,7 +32,15 @@ async fn get_queue(history: bool, agent: Option<String>, before: Option<String>)
     let mut failed_notices = runtime.failed_notices(&by).await?;
     let failed_total = failed_notices.len() as i64;
     failed_notices.truncate(20);
-    Ok(Queue { inbox, history, allowances: runtime.allowances(&by).await?, failed_notices, failed_total })
+    let allowances = runtime.allowances(&by).await?;
+    Ok(Queue {
+        inbox,
+        history,
+        filter: if history { before } else { agent },
+        allowances,
+        failed_notices,
+        failed_total,
+    })
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -112,7 +122,7 @@ pub fn page() -> AnyView {
         (_, false) => "inbox open",
     };
     view! {
-        <Page title="Approvals" purpose="Calls that wait for a person. Nothing here has run yet unless it says so." class="full">
+        <Page title="Approvals" purpose="Calls that wait for a person to let them run." class="full">
             <div class=class>{queue}{detail::pane(selection)}</div>
         </Page>
     }

@@ -57,7 +57,7 @@ pub fn notices(queue: Memo<Queue>) -> AnyView {
     let setup = when(viewer().get_untracked().is_some_and(|status| status.role == Role::Admin), || {
         let test =
             view! { <Form action=SendTestNotice::PATH>{submit("", "Send a test notice")}</Form> }.into_any();
-        div("toolbar", [link("button", setting_href("notice"), "Set up notices"), test])
+        div("toolbar", [link("button", setting_href("AIHUMMER_APPROVAL_WEBHOOK"), "Set up notices"), test])
     });
     div("stack", [setup, div("list", [failed, nothing])])
 }
