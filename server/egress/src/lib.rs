@@ -29,4 +29,4 @@ pub use guard_proxy::GuardProxy;
 pub use policy::{Policy, Reason, Refusal, Who};
 pub use ranges::{Range, classify};
 pub use target::Target;
-pub use tls::install_tls_provider;
+pub use tls::{install_tls_provider, read_ca_file};

@@ -71,14 +71,17 @@ pub fn install_tls_provider() {
     let _ = provider().install_default();
 }
 
+pub fn read_ca_file(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let pem =
+        std::fs::read_to_string(path).map_err(|error| format!("AIHUMMER_CA_FILE cannot be read: {error}"))?;
+    Ok(CertificateDer::pem_slice_iter(pem.trim_start_matches('\u{feff}').as_bytes()).flatten().collect())
+}
+
 fn load(ca_file: Option<&Path>) -> Result<TlsConnector, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     if let Some(path) = ca_file {
-        let pem = std::fs::read_to_string(path)
-            .map_err(|error| format!("AIHUMMER_CA_FILE cannot be read: {error}"))?;
-        let certificates =
-            CertificateDer::pem_slice_iter(pem.trim_start_matches('\u{feff}').as_bytes()).flatten();
+        let certificates = read_ca_file(path)?;
         if let (0, _) = roots.add_parsable_certificates(certificates) {
             return Err("AIHUMMER_CA_FILE holds no PEM certificate".into());
         }

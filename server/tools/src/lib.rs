@@ -1,5 +1,6 @@
 //! The built-in tools.
 
+mod browser;
 mod docs_read;
 mod docs_search;
 mod filesystem_read;
@@ -18,6 +19,7 @@ use aihummer_runtime::{Notifier, Tool, typed};
 pub use web_fetch::{WORKER_COMMAND, run_worker};
 
 pub fn tools(docs: Arc<Docs>) -> Vec<Arc<dyn Tool>> {
+    let [browser, computer] = browser::tools();
     vec![
         typed(docs_search::DocsSearch(docs.clone())),
         typed(docs_read::DocsRead(docs)),
@@ -26,6 +28,8 @@ pub fn tools(docs: Arc<Docs>) -> Vec<Arc<dyn Tool>> {
         typed(http_request::HttpRequest),
         typed(web_search::WebSearch),
         typed(github_get_file::GithubGetFile::default()),
+        browser,
+        computer,
     ]
 }
 

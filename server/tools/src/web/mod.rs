@@ -66,11 +66,16 @@ pub(crate) fn read_url(typed: &str) -> Result<Url, ToolError> {
 /// The URL as an approver should read it, or the guard's refusal, so that nobody is asked in vain.
 /// No name is resolved here: a query would tell its server of a call that may yet be denied.
 pub(crate) fn screened_url(typed: &str, context: &CallContext) -> Result<Url, ToolError> {
-    let mut url = read_url(typed)?;
+    let url = read_url(typed)?;
     screen(&url, Who::Model, context.setup()).map_err(|refusal| refused(&refusal))?;
-    // They are secrets, and `https://bank.example@evil.example` misleads. Neither call fails on an http URL.
+    Ok(without_credentials(url))
+}
+
+/// They are secrets, and `https://bank.example@evil.example` misleads.
+pub(crate) fn without_credentials(mut url: Url) -> Url {
+    // These fail only on a URL that can hold none.
     let _ = (url.set_username(""), url.set_password(None));
-    Ok(url)
+    url
 }
 
 /// What the guard can say of a URL without asking a name server.
@@ -90,7 +95,7 @@ pub(crate) fn failure(subject: &str, error: &HttpError) -> ToolError {
     ToolError::failed(code, format!("The request to {subject} failed: {error}."))
 }
 
-fn refused(refusal: &Refusal) -> ToolError {
+pub(crate) fn refused(refusal: &Refusal) -> ToolError {
     ToolError::forbidden("egress_refused", refusal.to_string())
 }
 
