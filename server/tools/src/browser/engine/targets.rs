@@ -132,7 +132,10 @@ impl Profile {
             ..CreateTargetParams::new("about:blank")
         };
         let id = self.browser.call(creation).await?.target_id;
-        self.tabs().into_iter().find(|tab| tab.id == *id.inner()).ok_or(Fault::TabGone)
+        let tab = self.tabs().into_iter().find(|tab| tab.id == *id.inner()).ok_or(Fault::TabGone)?;
+        // A page that is sent somewhere before it has answered its set-up can crash.
+        tab.main_frame().await?;
+        Ok(tab)
     }
 }
 
