@@ -7,6 +7,7 @@
 
 mod admin_guard;
 mod approvals;
+mod browser;
 mod docs_search;
 mod doors;
 mod filesystem;

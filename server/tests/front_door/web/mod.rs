@@ -6,7 +6,7 @@ mod guard;
 mod pages;
 mod request;
 mod search;
-mod tls;
+pub(crate) mod tls;
 
 use axum::{
     Router,

@@ -7,7 +7,7 @@ use tokio_rustls::{TlsAcceptor, rustls};
 use super::*;
 
 /// Puts TLS for `localhost` in front of the site. Gives its port, and the authority's certificate.
-async fn terminate_tls(site: String) -> (u16, String) {
+pub(crate) async fn terminate_tls(site: String) -> (u16, String) {
     aihummer_egress::install_tls_provider();
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);

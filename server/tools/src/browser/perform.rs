@@ -57,6 +57,13 @@ pub(super) async fn perform(
         return Ok(None);
     }
     tab.settle().await;
+    if tab.has_crashed() {
+        return if step.writes() {
+            sent(Err(Fault::TabGone), &tab).map(|()| None)
+        } else {
+            Err(Fault::TabGone)
+        };
+    }
     Ok(follow_pop_up(desk, &tab, newest).await)
 }
 

@@ -48,7 +48,7 @@ impl Engine {
         let browser = Session::open(sink, messages, move |event| follower.follow(&event));
         let close = browser.closed().clone().drop_guard();
         let version = browser.call(GetVersionParams {}).await?.product;
-        browser.call(auto_attach("page")).await?;
+        browser.call(auto_attach(Some("page"))).await?;
         let (seats, wanted_until) = (Mutex::default(), Instant::now().into());
         Ok(Self {
             proxy,

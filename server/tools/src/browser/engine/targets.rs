@@ -45,9 +45,10 @@ pub struct Profile {
     targets: Arc<Targets>,
 }
 
-pub(super) fn auto_attach(kind: &str) -> SetAutoAttachParams {
-    let only = TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some(kind.into()) }]);
-    SetAutoAttachParams { flatten: Some(true), filter: Some(only), ..SetAutoAttachParams::new(true, true) }
+pub(super) fn auto_attach(only: Option<&str>) -> SetAutoAttachParams {
+    let filter =
+        only.map(|kind| TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some(kind.into()) }]));
+    SetAutoAttachParams { flatten: Some(true), filter, ..SetAutoAttachParams::new(true, true) }
 }
 
 impl Targets {
@@ -74,6 +75,7 @@ impl Known {
         let session = parent.child(params["sessionId"].as_str().unwrap_or_default());
         let id = info("targetId").to_owned();
         let tab = match (self.by_session.get(parent.id()), self.profiles.get_mut(info("browserContextId"))) {
+            (Some(_), _) if info("type") != "iframe" => None,
             (Some(tab), _) => {
                 tab.add_frame(id, &session);
                 Some(tab.clone())
@@ -91,7 +93,8 @@ impl Known {
             (None, _) => None,
         };
         if tab.is_some() {
-            session.tell(auto_attach("iframe"));
+            // A worker is held too, and one that a filter hid from us would never be let go.
+            session.tell(auto_attach(None));
         }
         session.tell(RunIfWaitingForDebuggerParams {});
         match tab {

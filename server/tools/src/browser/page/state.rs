@@ -26,8 +26,9 @@ pub(super) struct State {
     pub asked_for_window: bool,
     pub notes: BTreeSet<&'static str>,
     dialogs_seen: u64,
-    shown_load: String,
-    loads: HashMap<String, Load>,
+    pub shown: Load,
+    /// The latest request for a page, until that page or its error is shown.
+    coming: Load,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,16 +52,13 @@ pub struct Dialog {
 
 #[derive(Default)]
 pub(super) struct Load {
+    request: String,
     pub status: Option<u64>,
     pub failed_url: Option<String>,
     pub error: Option<String>,
 }
 
 impl State {
-    pub fn load(&self) -> Option<&Load> {
-        self.loads.get(&self.shown_load)
-    }
-
     pub fn is_stuck(&self) -> bool {
         self.is_closed || self.has_crashed || self.dialog.is_some()
     }
@@ -77,12 +75,10 @@ impl State {
             }
             "Network.requestWillBeSent" if is_main && params["type"] == "Document" => {
                 self.phase = Phase::AwaitingServer;
-                self.loads.retain(|load, _| *load == self.shown_load);
-                self.loads.insert(text(&params["loaderId"]), Load::default());
+                self.coming = Load { request: text(&params["requestId"]), ..Load::default() };
             }
             "Network.responseReceived" if is_main && params["type"] == "Document" => {
-                let (load, response) =
-                    (self.loads.entry(text(&params["loaderId"])).or_default(), &params["response"]);
+                let (load, response) = (&mut self.coming, &params["response"]);
                 let mut headers = response["headers"].as_object().into_iter().flatten();
                 match headers.any(|(name, _)| name.eq_ignore_ascii_case(GuardProxy::FAILURE_HEADER)) {
                     true => load.failed_url = Some(text(&response["url"])),
@@ -90,10 +86,9 @@ impl State {
                 }
             }
             "Page.frameNavigated" if params["frame"]["id"] == main_frame => {
-                self.shown_load = text(&params["frame"]["loaderId"]);
-                self.loads.retain(|load, _| *load == self.shown_load);
+                self.shown = std::mem::take(&mut self.coming);
                 if let Some(url) = params["frame"]["unreachableUrl"].as_str() {
-                    self.loads.entry(self.shown_load.clone()).or_default().failed_url = Some(url.into());
+                    self.shown.failed_url = Some(url.into());
                 }
                 self.requests.clear();
                 self.dialog = None;
@@ -111,9 +106,8 @@ impl State {
             "Network.loadingFinished" | "Network.loadingFailed" => {
                 let request = text(&params["requestId"]);
                 self.requests.remove(&request);
-                // A document's request has the id of its load.
-                if let Some(load) = self.loads.get_mut(&request) {
-                    load.error = params["errorText"].as_str().map(String::from);
+                if self.coming.request == request {
+                    self.coming.error = params["errorText"].as_str().map(String::from);
                 }
             }
             "Page.javascriptDialogOpening" => {

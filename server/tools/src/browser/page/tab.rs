@@ -101,13 +101,13 @@ impl Tab {
     }
 
     pub fn status(&self) -> Option<u64> {
-        self.state.borrow().load()?.status
+        self.state.borrow().shown.status
     }
 
     /// The address and the cause, if the tab shows an error page.
     pub fn load_failure(&self) -> Option<(String, String)> {
         let state = self.state.borrow();
-        let load = state.load()?;
+        let load = &state.shown;
         let status = load.status.map(|status| format!("the server answered {status} with no page"));
         Some((load.failed_url.clone()?, status.or(load.error.clone()).unwrap_or("it failed".into())))
     }
@@ -149,7 +149,10 @@ impl Tab {
     /// Known even while the page is busy.
     pub async fn heading(&self) -> Result<Heading> {
         let question = target::GetTargetInfoParams { target_id: Some(self.id.clone().into()) };
-        let info = self.browser.call(question).await?.target_info;
+        let info = match self.browser.call(question).await {
+            Err(Fault::Protocol(_)) => return Err(Fault::TabGone),
+            answer => answer?.target_info,
+        };
         let url = Url::parse(&info.url).ok().map(web::without_credentials);
         Ok(Heading {
             title: web::excerpt(&info.title, 200),
