@@ -73,6 +73,26 @@ async fn the_company_proxy_is_given_the_checked_address_and_its_refusal_is_named
     }
 }
 
+#[tokio::test]
+async fn a_tunnel_through_the_company_proxy_closes_with_the_air_gap() {
+    let (listener, address) = listen().await;
+    let proxy = CompanyProxy::new(&format!("http://{address}"), true).unwrap();
+    let (egress, _) = egress(through(&proxy, Policy::default()), &[]);
+    let server = async {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        assert!(read_head(&mut stream).await.starts_with("CONNECT site.example:443 "));
+        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n!").await.unwrap();
+        stream
+    };
+    let site = target("site.example", 443);
+    let (connection, mut stream) = tokio::join!(egress.dial(&site, Who::Model), server);
+    let mut connection = connection.unwrap();
+    assert_eq!(connection.read_u8().await.unwrap(), b'!');
+
+    egress.set_policy(through(&proxy, air_gapped(&address.to_string())));
+    assert!(stream.read_u8().await.is_err() && connection.read_u8().await.is_err());
+}
+
 async fn guard_proxy(egress: &Egress, only_from: &str) -> GuardProxy {
     GuardProxy::start(egress, "127.0.0.1:0".parse().unwrap(), only_from.parse().ok()).await.unwrap()
 }

@@ -12,7 +12,8 @@ fn pdf(contents: &[&str]) -> Vec<u8> {
     let mut objects = vec![
         "<< /Type /Catalog /Pages 2 0 R >>".into(),
         format!("<< /Type /Pages /Kids [{kids}] /Count {} >>", contents.len()),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".into(),
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding << /Differences [174 /fi] >> >>"
+            .into(),
         stream(&format!("/Type /XObject /Subtype /Form /BBox [0 0 9 9] {resources}"), "/Self Do"),
         "<< /Title (Tide tables) >>".into(),
     ];
@@ -54,7 +55,7 @@ async fn text_and_json_come_as_they_are_and_a_picture_as_a_file() {
 
 #[tokio::test]
 async fn a_pdf_comes_as_the_text_of_its_pages() {
-    let whole = pdf(&[&line("High water at six"), &line("Low water at noon")]);
+    let whole = pdf(&[&line("High water at six"), &line(r"Low water at \256ve")]);
     let web = Web::serving([
         ("application/pdf", whole.clone()),
         ("application/octet-stream", whole.clone()),
@@ -65,7 +66,7 @@ async fn a_pdf_comes_as_the_text_of_its_pages() {
     .await;
     for path in ["/0", "/1"] {
         let reply = web.fetch(path).await;
-        assert_eq!(text(&reply), "[Page 1]\n\nHigh water at six\n\n[Page 2]\n\nLow water at noon");
+        assert_eq!(text(&reply), "[Page 1]\n\nHigh water at six\n\n[Page 2]\n\nLow water at five");
         assert_eq!(reply.result()["title"], "Tide tables");
     }
     assert_eq!(download(&web.call("web_fetch", "/0", json!({"format": "raw"})).await).await, whole);

@@ -1,5 +1,6 @@
 //! The web tools and the guard in front of them, against loopback servers of the tests' own.
 
+mod checks;
 mod documents;
 mod github;
 mod guard;

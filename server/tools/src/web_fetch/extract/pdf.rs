@@ -6,6 +6,9 @@ use pdf_extract::{Document, PlainTextOutput};
 
 use super::{Extracted, tidy::squeeze};
 
+/// Typesetters use them, and a word that holds one matches no search.
+const LIGATURES: [(char, &str); 5] = [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
+
 pub(super) fn extract(bytes: &[u8]) -> Result<Extracted, String> {
     // It opens a file that is encrypted with the empty password, as viewers do.
     let document = Document::load_mem(bytes).map_err(|_| "The PDF is damaged.")?;
@@ -37,7 +40,7 @@ fn page_text(document: &Document, number: u32) -> Option<String> {
     let mut text = String::new();
     let read = || pdf_extract::output_doc_page(document, &mut PlainTextOutput::new(&mut text), number);
     catch_unwind(AssertUnwindSafe(read)).ok()?.ok()?;
-    Some(squeeze(&text))
+    Some(LIGATURES.iter().fold(squeeze(&text), |text, (ligature, letters)| text.replace(*ligature, letters)))
 }
 
 fn title(document: &Document) -> Option<String> {
