@@ -32,7 +32,7 @@ lint: compiler $(NODE_READY) $(PYTHON_READY)
 
 # make bench [DATA=folder] [ONLY="section …"]
 bench: build test-programs $(NODE_READY) $(PYTHON_READY)
-	.ci/install wrk:wrk curl:curl
+	.ci/install wrk:wrk
 	GATEWAY_BINARY="$(CURDIR)/target/release/aihummer" npm --prefix end2end run -s bench -- --data="$(abspath $(DATA))" $(ONLY)
 
 # Rewrites the manual's settings and tools pages from their declarations.
@@ -43,7 +43,8 @@ compiler:
 	.ci/install build-essential:cc
 
 test-programs:
-	.ci/install chromium:chromium searx:searx-run 'postgresql:/usr/lib/postgresql/*/bin/initdb'
+	.ci/install chromium:chromium curl:curl nginx-light:/usr/sbin/nginx openssl:openssl searx:searx-run \
+		'postgresql:/usr/lib/postgresql/*/bin/initdb'
 
 $(NODE_READY): end2end/package-lock.json
 	.ci/install nodejs:node npm:npm

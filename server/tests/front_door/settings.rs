@@ -65,11 +65,12 @@ async fn a_change_names_its_database_and_its_effects() {
 #[tokio::test]
 async fn once_a_change_has_returned_every_server_obeys_it() {
     let install = Install::new().await;
-    let (first, second) = tokio::join!(install.serve(&[], &[]), install.serve(&[], &[]));
+    let serve = || install.serve(&[("AIHUMMER_APPROVAL_WAIT", "0")], &[]);
+    let (first, second) = tokio::join!(serve(), serve());
     let key = first.agent("a").await.key;
     let statuses = async || {
         let list =
-            async |url| Agent::new(url, &key).call("filesystem_read?wait=0", json!({"path": "."})).await.http;
+            async |url| Agent::new(url, &key).call("filesystem_read", json!({"path": "."})).await.http;
         tokio::join!(list(&first.url), list(&second.url))
     };
     for _ in 0..3 {
@@ -107,6 +108,7 @@ async fn the_environment_counts_below_stored_values_and_grants_no_access() {
         ("AIHUMMER_AIRGAPPED", "true"),
         ("AIHUMMER_FS_ROOT", "/etc"),
         ("AIHUMMER_AIRGAP", "1"),
+        ("AIHUMMER_APPROVAL_WAIT", "0"),
     ];
     let gateway = Gateway::start_with(&environment).await;
     let agent = gateway.agent("a").await;
@@ -119,7 +121,7 @@ async fn the_environment_counts_below_stored_values_and_grants_no_access() {
 
     let gates = async || {
         let setting = gateway.cli_json(&["settings", "get", GATES]).await;
-        let search = agent.call("docs_search?wait=0", json!({"query": "key"})).await;
+        let search = agent.call("docs_search", json!({"query": "key"})).await;
         json!([setting["origin"], setting["value"], search.http])
     };
     assert_eq!(gates().await, json!(["environment", "docs_search", 202]));
