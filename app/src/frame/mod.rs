@@ -10,6 +10,8 @@ use std::time::Duration;
 use crate::kit::prelude::*;
 use crate::pages::account::LogOut;
 
+const STATUS_DELAY: Duration = Duration::from_millis(80);
+
 pub struct Section {
     pub name: &'static str,
     pub title: &'static str,
@@ -64,18 +66,7 @@ pub fn Frame(opening: Opening, children: Children) -> impl IntoView {
     let Some(status) = opening.status else {
         return view! { <main class="gate">{brand()}{children()}</main> }.into_any();
     };
-    follow(
-        move || {
-            cues.config.track();
-            cues.approvals.track();
-            get_status()
-        },
-        move |status| {
-            if status.is_ok() {
-                viewer.set(status.ok());
-            }
-        },
-    );
+    follow_status(viewer, cues);
     let offline = stream::listen(cues, forms);
     keys::listen();
     unsaved::guard();
@@ -92,6 +83,27 @@ pub fn Frame(opening: Opening, children: Children) -> impl IntoView {
         {keys::help(status.role)}
     }
     .into_any()
+}
+
+/// The frame lets the page fetch first, and takes a burst of cues as one.
+fn follow_status(viewer: RwSignal<Option<Status>>, cues: Cues) {
+    let (due, waiting) = (Trigger::new(), StoredValue::new(false));
+    Effect::new(move |ran: Option<()>| {
+        cues.config.track();
+        cues.approvals.track();
+        if ran.is_some() && !std::mem::replace(&mut *waiting.write_value(), true) {
+            let notify = move || {
+                waiting.set_value(false);
+                due.notify();
+            };
+            set_timeout(notify, STATUS_DELAY);
+        }
+    });
+    let fetch = move || {
+        due.track();
+        get_status()
+    };
+    follow(fetch, move |status| _ = status.map(|status| viewer.set(Some(status))));
 }
 
 fn brand() -> AnyView {

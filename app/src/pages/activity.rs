@@ -154,21 +154,26 @@ fn clear_days() {
     }
 }
 
+fn cell(class: &'static str, text: &str) -> AnyView {
+    view! { <span class=class>{visible(text)}</span> }.into_any()
+}
+
 fn entry(entry: ActivityEntry) -> AnyView {
     let (cells, details) = match entry {
         ActivityEntry::Call(call) => {
             let took = span("took", call.duration_micros.map(duration).unwrap_or_default());
-            let gist = span("gist mono", call.arguments.chars().take(160).collect::<String>());
+            let gist = cell("gist mono", &call.arguments.chars().take(160).collect::<String>());
             let cells = [
                 timestamp(call.at),
                 span("who", call.agent),
-                span("what mono", call.tool),
+                cell("what mono", &call.tool),
                 gist,
                 status_badge(call.status),
                 took,
             ];
             let gated = call.decided_by.is_some() || call.status == CallStatus::Pending;
             let details = [
+                Some(fact("Tool", code(&call.tool))),
                 Some(fact("Arguments", block(&call.arguments))),
                 call.result.map(|result| fact("Result", block(&result))),
                 call.error.map(|error| fact("Error", visible(&error))),
@@ -199,7 +204,7 @@ fn entry(entry: ActivityEntry) -> AnyView {
                     timestamp(change.at),
                     who,
                     what,
-                    span("gist", change.subject),
+                    cell("gist", &change.subject),
                     span("badge accent", "change"),
                     span("took", ""),
                 ],

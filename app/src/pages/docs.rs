@@ -36,21 +36,18 @@ async fn get_manual(path: String, lang: String, query: String) -> Reply<Manual> 
     let known = |lang: &&str| languages.iter().any(|known| known == lang);
     let lang = Some(lang.as_str()).filter(known).or(path.split('/').next().filter(known));
     let pages = docs.pages(&settings, lang).await.map_err(unreadable)?;
-    let pages: Vec<_> = pages.into_iter().map(|page| (page.path, page.title)).collect();
+    let mut pages: Vec<_> = pages.into_iter().map(|page| (page.path, page.title)).collect();
 
-    // The same page in the chosen language, or else the front page.
     let file = |path: &str| {
         path.split_once('/').filter(|(lang, _)| known(lang)).map_or(path, |(_, file)| file).to_owned()
     };
-    let listed = |name: &str| pages.iter().map(|(path, _)| path).find(|listed| file(listed) == name);
-    let found = match path.as_str() {
-        "" => ["index.md", "README.md", "getting-started.md"]
-            .into_iter()
-            .find_map(listed)
-            .or(pages.first().map(|(path, _)| path)),
-        path => listed(&file(path)),
-    };
-    let path = found.cloned().unwrap_or(path);
+    let leading = ["index.md", "README.md", "getting-started.md"];
+    pages.sort_by_key(|(path, _)| {
+        leading.iter().position(|name| *name == file(path)).unwrap_or(leading.len())
+    });
+    // The same page in the chosen language, or with no path the first one.
+    let found = pages.iter().find(|(listed, _)| path.is_empty() || file(listed) == file(&path));
+    let path = found.map_or(path, |(listed, _)| listed.clone());
 
     let content = if query.trim().is_empty() {
         docs.read(&settings, &path)

@@ -21,7 +21,11 @@ test("an agent's words stay text, and invisible characters show", async ({ admin
   await visit(page, `/admin/approvals/${id}`);
   await expectText();
 
+  await agent.call("%00", {});
+  await agent.call("docs%E2%80%AEread", {});
+  await expect.poll(async () => (await page.request.get("/admin/activity.csv")).text()).toContain("\u202E");
   await visit(page, "/admin/activity");
+  await expect(page.locator("summary", { hasText: "docsU+202Eread" })).toBeVisible();
   await expect(page.getByRole("main")).toContainText("<b id=planted>");
   await expectNothingPlanted(page);
 });

@@ -14,12 +14,18 @@ pub fn pane(selection: Selection) -> AnyView {
         if id.is_empty() {
             return empty("approvals", "No call is open", "Choose one from the list, or press J.");
         }
+        let ended = StoredValue::new(false);
         let fetch = move || {
-            cues.approvals.track();
+            if !ended.get_value() {
+                cues.approvals.track();
+            }
             get_approval(id.clone())
         };
         // Each call gets elements of its own: no typed reason or open question passes to the next.
-        live(fetch, move |call| body(call, selection))
+        live(fetch, move |call: Memo<ApprovalDetail>| {
+            Effect::new(move || ended.set_value(!call.read().summary.status.is_open()));
+            body(call, selection)
+        })
     });
     let list = dynamic(move || back(selection.href(""), "All calls"));
     view! { <section class="detail" aria-label="The open call">{list}{content}</section> }.into_any()
