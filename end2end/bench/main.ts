@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 
+import { browser } from "./browser.ts";
 import { calls } from "./calls.ts";
 import { pages } from "./pages.ts";
 import { type Section, table } from "./report.ts";
@@ -12,6 +13,7 @@ const SECTIONS: Record<string, Section> = {
   calls,
   search,
   web,
+  browser,
   pages,
 };
 

@@ -129,6 +129,7 @@ async fn tabs_dialogs_frames_history_and_long_pages() {
         (&popped.result()["title"], &popped.result()["tabs"][1]["current"]),
         (&json!("Order"), &json!(true))
     );
+    assert_eq!(popped.result()["url"], format!("{}/form", session.site.url));
     let home = session.browser(json!({"action": "switch_tab", "tab": 1})).await;
     assert_eq!(session.browser(json!({"action": "close_tab", "tab": 2})).await.result()["tabs"], Value::Null);
 
@@ -142,6 +143,7 @@ async fn tabs_dialogs_frames_history_and_long_pages() {
     session.browser(json!({"action": "scroll"})).await.result();
     session.wait_for("moved").await;
     assert_eq!(session.browser(json!({"action": "back"})).await.result()["title"], "Home");
+    assert_contains(&session.open("/#part").await.result()["url"], "/#part");
 
     let another = json!({"action": "new_tab", "url": format!("{}/form", session.site.url), "max_chars": 0});
     for _ in 1..8 {

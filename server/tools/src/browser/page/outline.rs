@@ -55,6 +55,7 @@ const WRAPPERS: &[&str] = &[
     "sectionheader",
     "sectionfooter",
 ];
+const PICKERS: &[&str] = &["Date", "DateTime", "InputTime"];
 const STATES: &[&str] = &[
     "checked", "pressed", "selected", "expanded", "disabled", "readonly", "required", "invalid", "focused",
     "modal",
@@ -106,7 +107,12 @@ impl Tree {
 
 impl Node {
     pub fn role(&self) -> &str {
-        self.role.value.as_str().filter(|_| !self.ignored).unwrap_or_default()
+        match self.role.value.as_str().filter(|_| !self.ignored).unwrap_or_default() {
+            "generic" if *self.property("editable") == "richtext" && *self.property("focusable") == true => {
+                "textbox"
+            }
+            role => role,
+        }
     }
 
     pub fn name(&self) -> String {
@@ -171,7 +177,8 @@ fn condense<'a>(
         let is_bare = node.raw_name().is_empty() && !node.is_control();
         let is_prose = is_prose
             || matches!(role, "paragraph" | "heading" | "LabelText" | "Legend")
-            || CONTROLS.contains(&role);
+            || CONTROLS.contains(&role)
+            || !node.property("editable").is_null();
         match (role, items.last_mut()) {
             ("InlineTextBox" | "ListMarker", _) => {}
             ("LineBreak", _) => items.push(Item::Break),
@@ -179,7 +186,9 @@ fn condense<'a>(
             ("StaticText", _) => {
                 items.push(Item::Text { words: node.raw_name().into(), first: node, is_prose })
             }
-            _ if is_bare && INLINE.contains(&role) => condense(node, nodes, depth + 1, is_prose, items),
+            _ if is_bare && (INLINE.contains(&role) || role == "generic" && parent.role() == "paragraph") => {
+                condense(node, nodes, depth + 1, is_prose, items)
+            }
             _ if is_bare && WRAPPERS.contains(&role) || role == "LayoutTableCell" => {
                 items.push(Item::Break);
                 condense(node, nodes, depth + 1, is_prose, items);
@@ -187,8 +196,8 @@ fn condense<'a>(
             }
             _ => {
                 let mut children = Vec::new();
-                // Below a plain field is only its value again.
-                if *node.property("editable") != "plaintext" {
+                // Below these is only their value again.
+                if *node.property("editable") != "plaintext" && !PICKERS.contains(&role) {
                     condense(node, nodes, depth + 1, is_prose, &mut children);
                 }
                 items.push(Item::Node(node, children));
@@ -266,7 +275,7 @@ impl Writer<'_> {
         // The name of a cell or a heading repeats all that is in it.
         let is_named_by_content =
             matches!(role, "cell" | "gridcell" | "row" | "heading") && content.is_none();
-        let label = if name.is_empty() { content.clone().unwrap_or_default() } else { name };
+        let label = content.clone().filter(|_| name.is_empty() && CONTROLS.contains(&role)).unwrap_or(name);
         if !label.is_empty() && !is_named_by_content {
             self.quote(&label);
         }

@@ -53,6 +53,7 @@ pub struct Dialog {
 #[derive(Default)]
 pub(super) struct Load {
     request: String,
+    pub url: String,
     pub status: Option<u64>,
     pub failed_url: Option<String>,
     pub error: Option<String>,
@@ -87,13 +88,16 @@ impl State {
             }
             "Page.frameNavigated" if params["frame"]["id"] == main_frame => {
                 self.shown = std::mem::take(&mut self.coming);
+                self.shown.url = text(&params["frame"]["url"]) + &text(&params["frame"]["urlFragment"]);
                 if let Some(url) = params["frame"]["unreachableUrl"].as_str() {
                     self.shown.failed_url = Some(url.into());
                 }
                 self.requests.clear();
+                self.notes.clear();
                 self.dialog = None;
                 self.phase = if params["type"] == "Navigation" { Phase::Parsing } else { Phase::Loaded };
             }
+            "Page.navigatedWithinDocument" if is_main => self.shown.url = text(&params["url"]),
             "Page.domContentEventFired" if self.phase == Phase::Parsing => {
                 self.phase = Phase::LoadingResources
             }
@@ -108,6 +112,10 @@ impl State {
                 self.requests.remove(&request);
                 if self.coming.request == request {
                     self.coming.error = params["errorText"].as_str().map(String::from);
+                    // No page follows a download, and the present one may never stop loading.
+                    if params["canceled"] == true && self.phase == Phase::AwaitingServer {
+                        self.phase = Phase::LoadingResources;
+                    }
                 }
             }
             "Page.javascriptDialogOpening" => {

@@ -109,7 +109,10 @@ impl Tab {
         let state = self.state.borrow();
         let load = &state.shown;
         let status = load.status.map(|status| format!("the server answered {status} with no page"));
-        Some((load.failed_url.clone()?, status.or(load.error.clone()).unwrap_or("it failed".into())))
+        Some((
+            load.failed_url.clone()?,
+            status.or(load.error.clone()).unwrap_or("the browser will not open it".into()),
+        ))
     }
 
     pub fn take_notes(&self) -> BTreeSet<&'static str> {
@@ -153,7 +156,10 @@ impl Tab {
             Err(Fault::Protocol(_)) => return Err(Fault::TabGone),
             answer => answer?.target_info,
         };
-        let url = Url::parse(&info.url).ok().map(web::without_credentials);
+        // The browser's own answer may be an address that the tab is only on its way to.
+        let shown = &self.state.borrow().shown;
+        let url =
+            Url::parse(shown.failed_url.as_ref().unwrap_or(&shown.url)).ok().map(web::without_credentials);
         Ok(Heading {
             title: web::excerpt(&info.title, 200),
             site: url.as_ref().and_then(Url::host_str).unwrap_or("a page with no address").into(),
@@ -228,7 +234,11 @@ impl Tab {
                 return;
             }
             if !self.reaches(MOMENT, |state| state.phase > Phase::Leaving).await {
-                return self.state.send_modify(|state| state.phase = Phase::Loaded);
+                return self.state.send_modify(|state| {
+                    if state.phase == Phase::Leaving {
+                        state.phase = Phase::Loaded;
+                    }
+                });
             }
             let is_quiet =
                 |state: &State| state.phase != Phase::LoadingResources && state.requests.is_empty();

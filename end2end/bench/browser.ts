@@ -1,0 +1,118 @@
+// The browser tools through each door, beside the same steps in Playwright with no gateway in between.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+
+import { chromium, type Page } from "@playwright/test";
+
+import { chromiumPath } from "../support/chromium.ts";
+import { Gateway } from "../support/gateway.ts";
+import { MCP_HEADERS, mcpCall } from "./load.ts";
+import { percentile, type Row, time } from "./report.ts";
+
+const FORM = `<!doctype html><title>Order</title><h1>Order</h1>
+<label>Name <input></label> <output>Saved 0</output>
+<button onclick="document.querySelector('output').value = 'Saved ' + (window.saves = (window.saves ?? 0) + 1)">Save</button>`;
+const ROWS = Array.from({ length: 1000 }, (_, n) => `<tr><td>${n}<td><a href="/items/${n}">Item ${n}</a><td>In stock`);
+const PAGES: Record<string, { html: string; runs: number }> = {
+  "small page": { html: FORM, runs: 30 },
+  "page of 5,000 elements": { html: `${FORM}<table>${ROWS.join("")}</table>`, runs: 7 },
+};
+
+const STEPS = ["open and read", "read again", "type", "click and read", "screenshot"] as const;
+/** Those that read give what they read. */
+type Driver = Record<(typeof STEPS)[number], (run: number) => Promise<unknown>>;
+type Call = (tool: string, args: object) => Promise<{ text?: string; file?: { url: string } }>;
+
+function doors(gateway: Gateway, key: string): Record<string, Call> {
+  const post = async (path: string, body: string, extra: Record<string, string> = {}): Promise<string> => {
+    const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json", ...extra };
+    return (await fetch(gateway.url + path, { method: "POST", headers, body })).text();
+  };
+  type Result = Awaited<ReturnType<Call>>;
+  const failed = (answer: string): never => {
+    throw new Error(`The call failed: ${answer}`);
+  };
+  return {
+    MCP: async (tool, args) => {
+      const answer = await post("/v1/mcp", mcpCall(tool, args).replace("@ID@", "1"), MCP_HEADERS);
+      return (JSON.parse(answer) as { result?: { structuredContent?: Result } }).result?.structuredContent ?? failed(answer);
+    },
+    REST: async (tool, args) => {
+      const answer = await post(`/v1/tools/${tool}`, JSON.stringify(args));
+      const result = (JSON.parse(answer) as { result?: Result }).result ?? failed(answer);
+      // MCP carries the picture itself, so here it is fetched too.
+      if (result.file) await (await fetch(result.file.url)).arrayBuffer();
+      return result;
+    },
+  };
+}
+
+function throughGateway(call: Call, url: string): Driver {
+  let snapshot = "";
+  const read = async (args: object): Promise<string> => (snapshot = (await call("browser", args)).text ?? "");
+  const ref = (name: string): string | undefined => new RegExp(`"${name}" \\[(\\w+)`).exec(snapshot)?.[1];
+  return {
+    "open and read": (run) => read({ action: "navigate", url: `${url}?${run}` }),
+    "read again": () => read({ action: "snapshot" }),
+    type: (run) => call("browser", { action: "type", ref: ref("Name"), text: `Ann ${run}` }),
+    "click and read": () => read({ action: "click", ref: ref("Save") }),
+    screenshot: () => call("computer", { action: "screenshot" }),
+  };
+}
+
+function direct(page: Page, url: string): Driver {
+  const read = (): Promise<string> => page.locator("body").ariaSnapshot();
+  return {
+    "open and read": (run) => page.goto(`${url}?${run}`).then(read),
+    "read again": read,
+    type: (run) => page.locator("input").fill(`Ann ${run}`),
+    "click and read": () => page.locator("button").click().then(read),
+    screenshot: () => page.screenshot({ type: "jpeg", quality: 80 }),
+  };
+}
+
+/** The median of each step, once the page shows that every one of them was done. */
+async function measure(driver: Driver, runs: number): Promise<number[]> {
+  await driver["open and read"](-1);
+  const medians: number[] = [];
+  for (const step of STEPS) medians.push(percentile(await time(runs, driver[step]), 50));
+  const end = String(await driver["read again"](0));
+  if (!end.includes(`Ann ${runs - 1}`) || !end.includes(`Saved ${runs}`)) throw new Error(`Steps were lost:\n${end}`);
+  return medians;
+}
+
+function row(what: string, ours: number, theirs: number): Row {
+  return { what, ours: `${ours.toFixed(1)} ms`, peer: `Playwright: ${theirs.toFixed(1)} ms`, ratio: theirs / ours };
+}
+
+export async function browser(): Promise<Row[]> {
+  const pages = Object.entries(PAGES);
+  const site = createServer((request, response) => {
+    response.setHeader("Content-Type", "text/html").end(pages[Number(request.url?.[1])]?.[1].html);
+  }).listen(0, "127.0.0.1");
+  await once(site, "listening");
+  const host = `127.0.0.1:${(site.address() as AddressInfo).port}`;
+  const gateway = await Gateway.start({ env: { AIHUMMER_APPROVAL_TOOLS: "none", AIHUMMER_AIRGAPPED: "1" } });
+  const peer = await chromium.launch({ executablePath: chromiumPath() });
+  try {
+    await gateway.set("AIHUMMER_EGRESS_ALLOW", host);
+    const calls = Object.entries(doors(gateway, await gateway.createAgent("bench")));
+    const page = await peer.newPage({ viewport: { width: 1280, height: 800 } });
+    const [cold] = await time(1, throughGateway(calls[0][1], `http://${host}/0`)["open and read"]);
+    const rows: Row[] = [{ what: "First call, which starts Chromium", ours: `${cold.toFixed(0)} ms` }];
+    for (const [index, [name, { runs }]] of pages.entries()) {
+      const url = `http://${host}/${index}`;
+      const theirs = await measure(direct(page, url), runs);
+      for (const [door, call] of calls) {
+        const ours = await measure(throughGateway(call, url), runs);
+        rows.push(...STEPS.map((step, at) => row(`${name}, ${step}, ${door}, p50`, ours[at], theirs[at])));
+      }
+    }
+    return rows;
+  } finally {
+    await peer.close();
+    await gateway.stop();
+    site.close();
+  }
+}
