@@ -53,6 +53,39 @@ async fn both_tools_fill_in_and_submit_a_form() {
 }
 
 #[tokio::test]
+async fn every_gesture_reaches_the_page() {
+    let html = r#"<button onmouseenter="out.append('hover ')">Tip</button><input aria-label=Find><p id=out></p>
+        <script>
+        ondblclick = oncontextmenu = event => out.append(`${event.type} ${event.x},${event.y} `);
+        onmousemove = event => { if (event.buttons === 1 && event.x === 700) out.append("dragged ") };
+        onkeydown = event => out.append(event.key + " ");
+        </script>"#;
+    let session = Session::ungated(page("/", html)).await;
+    let shown = session.open("/").await;
+    for step in [
+        json!({"action": "hover", "ref": reference(&shown, "Tip")}),
+        json!({"action": "type", "ref": reference(&shown, "Find"), "text": "a", "submit": true}),
+        json!({"action": "press", "key": "esc"}),
+    ] {
+        session.browser(step).await.result();
+    }
+    for step in [
+        json!({"action": "double_click", "x": 500, "y": 600}),
+        json!({"action": "drag", "x": 300, "y": 600, "to_x": 700, "to_y": 650}),
+        json!({"action": "right_click", "x": 400, "y": 500}),
+    ] {
+        session.computer(step).await.result();
+    }
+    let seen = session.browser(json!({"action": "snapshot"})).await;
+    assert_contains(text(&seen), "hover Enter Escape dblclick 500,600 dragged contextmenu 400,500");
+    session.browser(json!({"action": "press", "key": "ctrl+v"})).await.assert_error(
+        422,
+        "refused",
+        "Pasting is off",
+    );
+}
+
+#[tokio::test]
 async fn a_reference_never_leads_to_something_else() {
     let html = r#"<button onclick="row.textContent = 'Delete Bob'; gone.remove()">Sort</button>
         <button id=row onclick="fetch('/orders', {method: 'POST'})">Delete Ann</button> <button id=gone>Gone</button>

@@ -109,15 +109,14 @@ impl Desk {
 
     pub async fn element(&self, aim: &Aim) -> Result<Element> {
         let tab = self.tab()?;
-        let main = tab.main_frame().await?;
         // Besides having nothing to act on, a certificate warning must not be clicked through.
         if let Some(failure) = self.load_failure(&tab) {
             return Err(Fault::refused("page_not_loaded", format!("The page did not load. {failure}")));
         }
         match aim {
             Aim::Reference(reference) => self.seat.references.find(reference, &tab).await,
-            Aim::Point(point) => Element::at(main, *point).await,
-            Aim::Focus => Element::focused(main).await,
+            Aim::Point(point) => Element::at(tab.main_frame().await?, *point).await,
+            Aim::Focus => Element::focused(tab.main_frame().await?).await,
         }
     }
 

@@ -9,11 +9,14 @@ use chromiumoxide::{
             dom::{BackendNodeId, DescribeNodeParams, ResolveNodeParams},
             page::{CreateIsolatedWorldParams, GetFrameTreeParams},
         },
-        js_protocol::runtime::{CallArgument, CallFunctionOnParams, ReleaseObjectParams, RemoteObjectId},
+        js_protocol::runtime::{
+            CallArgument, CallFunctionOnParams, ExecutionContextId, ReleaseObjectParams, RemoteObjectId,
+        },
     },
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json, value::RawValue};
+use tokio::sync::OnceCell;
 
 use super::Tab;
 use crate::{
@@ -35,6 +38,7 @@ pub struct Frame {
     /// The frame around it, and the element there that holds it.
     pub(super) owner: Option<(Arc<Frame>, i64)>,
     session: Session,
+    world: OnceCell<ExecutionContextId>,
 }
 
 impl Frame {
@@ -57,6 +61,7 @@ impl Frame {
                     address,
                     owner,
                     session: session.clone(),
+                    world: OnceCell::new(),
                 }));
             }
             trees.extend(tree["childFrames"].as_array().into_iter().flatten());
@@ -115,7 +120,10 @@ impl Frame {
             world_name: Some("tool".into()),
             ..CreateIsolatedWorldParams::new(self.id.clone())
         };
-        let world = self.tab.unless_stuck(self.session.call(world)).await?.execution_context_id;
+        let create = async || {
+            self.tab.unless_stuck(self.session.call(world)).await.map(|made| made.execution_context_id)
+        };
+        let world = *self.world.get_or_try_init(create).await?;
         let mut call = CallFunctionOnParams {
             arguments: Some(
                 [json!(job), arguments]

@@ -61,8 +61,10 @@ impl References {
         let seen = seen.ok_or_else(|| stale("is not in the latest snapshot of this tab"))?;
         // Another process numbers its nodes anew, so the load is compared after the node is read.
         let now = async {
-            let is_connected: bool = seen.run("isConnected", json!([])).await?;
-            let now = Element::read(seen.frame.clone(), seen.node).await?;
+            let (is_connected, now) = tokio::try_join!(
+                seen.run::<bool>("isConnected", json!([])),
+                Element::read(seen.frame.clone(), seen.node)
+            )?;
             Ok((is_connected && seen.frame.is_still_shown().await?).then_some(now))
         };
         match now.await {
