@@ -136,6 +136,20 @@ test("a failed notice is shown, and its link leads through login to the call", a
   await expect(detail(page).getByRole("heading")).toContainText("a.txt");
 });
 
+test("a click in the browser is shown with its page, to those who may decide it", async ({ approver: page, admin, agent, receiver, consoleLog }) => {
+  consoleLog.allow(/status of 404.*user\/approval/);
+  await agent.call("browser", { action: "navigate", url: `http://${receiver.host}/` }, 90);
+  const { id } = await agent.call("computer", { action: "click", x: 25, y: 18 });
+  await visit(page, `/admin/approvals/${id}`);
+  await expect(detail(page)).toContainText(/Pay.*Shop/);
+  const picture = detail(page).getByRole("img", { name: "Screenshot" });
+  await expect.poll(() => picture.evaluate((image: HTMLImageElement) => image.naturalWidth)).toBeGreaterThan(0);
+
+  const source = (await picture.getAttribute("src")) ?? "";
+  await expect(await admin.request.post("/admin/api/set_scope", { form: { name: "bob", tools: "docs_*", agents: "*" } })).toBeOK();
+  expect((await page.request.get(source)).status()).toBe(404);
+});
+
 test("on a phone, one thumb decides", async ({ approver: page, agent }) => {
   await page.setViewportSize(PHONE);
   const id = await agent.ask("a.txt");

@@ -114,7 +114,7 @@ fn decisions(call: &ApprovalSummary, blocked: bool) -> AnyView {
     let deny = view! {
         <Form action=Decide::PATH about=about("deny") class="deny">
             {denial}
-            <Field name="reason" label="Reason for denying" bare=true placeholder="Reason, for the agent (optional)" shortcut="d" />
+            <Field name="reason" label="Reason for denying" bare=true placeholder="Reason (optional)" shortcut="d" />
             <button class="danger" aria-keyshortcuts="d">"Deny"<kbd aria-hidden="true">"D"</kbd></button>
         </Form>
     };

@@ -38,7 +38,7 @@ class ConsoleLog {
   }
 }
 
-/** A server of the test's own, which answers every request with an error. */
+/** A server of the test's own, which answers every request with an error page. */
 interface Receiver {
   host: string;
   bodies: string[];
@@ -72,7 +72,7 @@ export const test = base.extend<Fixtures>({
     const bodies: string[] = [];
     const server = createServer((request, response) => {
       request.on("data", (chunk: Buffer) => bodies.push(chunk.toString()));
-      request.on("end", () => response.writeHead(500).end());
+      request.on("end", () => response.writeHead(500, { "content-type": "text/html" }).end("<title>Shop</title><button>Pay</button>"));
     }).listen(0, "127.0.0.1");
     await once(server, "listening");
     const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
