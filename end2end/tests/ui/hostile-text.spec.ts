@@ -52,3 +52,23 @@ test("an address stays text", async ({ admin: page, consoleLog }) => {
     await expectNothingPlanted(page);
   }
 });
+
+test("no cell of the export can start a formula", async ({ admin: page, agent }) => {
+  const cells = [
+    ["=1+1", "'=1+1"],
+    ["+1", "'+1"],
+    ["-1", "'-1"],
+    ["@SUM(A1)", "'@SUM(A1)"],
+    ["＝1", "'＝1"],
+    ["  =1", "  '=1"],
+    ["a;=1", "a;'=1"],
+    ['a;"=1', `a;""'=1`],
+    ["a\t=1", "a\t'=1"],
+    ["a\n@b", "a\n'@b"],
+    ["a-b c=d", "a-b c=d"],
+  ];
+  // A call of an unknown tool is recorded under the name that the agent gave.
+  for (const [name] of cells) await agent.call(encodeURIComponent(name), {});
+  const exported = async (): Promise<string> => (await page.request.get("/admin/activity.csv")).text();
+  for (const [, safe] of cells) await expect.poll(exported).toContain(`"helper","${safe}","refused"`);
+});

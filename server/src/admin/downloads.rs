@@ -119,27 +119,3 @@ fn defuse(cell: String) -> String {
     }
     safe
 }
-
-#[cfg(test)]
-mod tests {
-    use super::defuse;
-
-    #[test]
-    fn no_cell_can_start_a_formula() {
-        for (cell, safe) in [
-            ("=1+1", "'=1+1"),
-            ("+1", "'+1"),
-            ("-1", "'-1"),
-            ("@SUM(A1)", "'@SUM(A1)"),
-            ("＝1", "'＝1"),
-            ("  =1", "  '=1"),
-            ("\t=1", "\t'=1"),
-            ("a;=1", "a;'=1"),
-            ("a;\"=1", "a;\"'=1"),
-            ("a\n@b", "a\n'@b"),
-            ("2027-01-02 a=b", "2027-01-02 a=b"),
-        ] {
-            assert_eq!(defuse(cell.into()), safe);
-        }
-    }
-}
