@@ -7,8 +7,9 @@ WASM := -p aihummer-frontend --target wasm32-unknown-unknown --profile wasm-dev 
 .PHONY: run build test lint bench reference compiler test-programs
 .NOTPARALLEL:
 
-run: build
-	target/release/aihummer serve
+# Unoptimised, so that a first run takes minutes and not a quarter of an hour. Deploy what `make build` gives.
+run: compiler
+	$(CARGO) run --locked --bin aihummer -- serve
 
 build: compiler
 	$(CARGO) build --locked --release --bin aihummer

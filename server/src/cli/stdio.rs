@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use super::client::Client;
-use crate::mcp::{CANCELLED, VERSION_HEADER};
+use crate::mcp::{CANCELLED, METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY};
 
 const RECONNECT: Duration = Duration::from_secs(1);
 const PARSE_ERROR: i32 = -32700;
@@ -98,12 +98,11 @@ impl Relay {
     fn post(&self, message: &Value) -> RequestBuilder {
         let params = &message["params"];
         let legacy = self.legacy_version.borrow().clone().filter(|_| message["method"] != "initialize");
-        let version =
-            params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str().or(legacy.as_deref());
+        let version = params["_meta"][VERSION_KEY].as_str().or(legacy.as_deref());
         let mirrored = [
             (VERSION_HEADER, version),
-            ("mcp-method", message["method"].as_str()),
-            ("mcp-name", params["name"].as_str()),
+            (METHOD_HEADER, message["method"].as_str()),
+            (NAME_HEADER, params["name"].as_str()),
         ];
         let request = self.client.request(Method::POST, &["mcp"]).json(message);
         (mirrored.into_iter().filter_map(|(name, value)| Some((name, value?))))

@@ -2,6 +2,7 @@
 
 mod changes;
 mod handler;
+mod plain_call;
 mod result;
 
 use std::{convert::Infallible, sync::Arc};
@@ -26,6 +27,9 @@ use serde_json::{Value, json};
 use crate::http::{Agent, MAX_BODY_BYTES, Refusal, read_body};
 
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
+pub const METHOD_HEADER: &str = "mcp-method";
+pub const NAME_HEADER: &str = "mcp-name";
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CANCELLED: &str = "notifications/cancelled";
 /// Versions are dates, so they compare as text.
 const FIRST_MODERN_VERSION: &str = "2026-07-28";
@@ -52,11 +56,14 @@ async fn post(
 ) -> Result<Response, Refusal> {
     let (mut parts, body) = request.into_parts();
     let body = read_body(body).await?;
+    if let Some(call) = plain_call::PlainCall::recognise(&parts.headers, &body) {
+        return Ok(call.answer(&runtime, &agent.0).await);
+    }
     if let Some(request_id) = cancelled_request(&body) {
         runtime.end_wait(&agent.0, &request_id);
     }
     parts.extensions.insert(agent);
-    Ok(service.handle(Request::from_parts(parts, Body::from(body))).await.into_response())
+    Ok(Box::pin(service.handle(Request::from_parts(parts, Body::from(body)))).await.into_response())
 }
 
 /// A legacy client that gives up says so here, and may leave its request open. With no sessions, `rmcp`

@@ -69,8 +69,7 @@ async fn once_a_change_has_returned_every_server_obeys_it() {
     let (first, second) = tokio::join!(serve(), serve());
     let key = first.agent("a").await.key;
     let statuses = async || {
-        let list =
-            async |url| Agent::new(url, &key).call("filesystem_read", json!({"path": "."})).await.http;
+        let list = async |url| Agent::new(url, &key).call("filesystem_read", json!({"path": "."})).await.http;
         tokio::join!(list(&first.url), list(&second.url))
     };
     for _ in 0..3 {

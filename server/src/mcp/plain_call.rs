@@ -1,0 +1,79 @@
+//! Answering a plain `tools/call` in its request.
+//!
+//! With no sessions, `rmcp` sets up a whole service, with its tasks and channels, for every request, which
+//! takes longer than a small call does. So a call that is well-formed and asks for nothing special skips it.
+//! This never refuses: whatever it does not recognise goes to `rmcp`, which has the protocol's errors.
+
+use aihummer_runtime::{CallOptions, Caller, Runtime};
+use axum::{
+    Json,
+    http::HeaderMap,
+    response::{IntoResponse, Response},
+};
+use rmcp::model::{CallToolResult, JsonObject, JsonRpcResponse, JsonRpcVersion2_0, RequestId};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{FIRST_MODERN_VERSION, METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY, result};
+
+const METHOD: &str = "tools/call";
+const LEGACY_VERSIONS: [&str; 2] = ["2025-11-25", "2025-06-18"];
+const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PlainCall {
+    jsonrpc: JsonRpcVersion2_0,
+    id: RequestId,
+    method: String,
+    params: Params,
+    #[serde(skip)]
+    is_modern: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Params {
+    name: String,
+    #[serde(default)]
+    arguments: JsonObject,
+    #[serde(default, rename = "_meta")]
+    meta: JsonObject,
+}
+
+impl PlainCall {
+    pub(super) fn recognise(headers: &HeaderMap, body: &[u8]) -> Option<Self> {
+        let is = |name, expected: Option<&str>| headers.get_all(name).iter().eq(expected);
+        let accepts = ["application/json, text/event-stream", "application/json,text/event-stream"];
+        if !is("content-type", Some("application/json"))
+            || !accepts.iter().any(|both| is("accept", Some(both)))
+        {
+            return None;
+        }
+        let call: Self = serde_json::from_slice(body).ok()?;
+        let Params { name, meta, .. } = &call.params;
+        let is_modern = meta.contains_key(VERSION_KEY);
+        let headers_agree = if is_modern {
+            meta[VERSION_KEY] == FIRST_MODERN_VERSION
+                && meta.get(CAPABILITIES_KEY).is_some_and(|capabilities| capabilities.is_object())
+                && is(VERSION_HEADER, Some(FIRST_MODERN_VERSION))
+                && is(METHOD_HEADER, Some(METHOD))
+                && is(NAME_HEADER, Some(name))
+        } else {
+            LEGACY_VERSIONS.iter().any(|version| is(VERSION_HEADER, Some(version)))
+                && is(METHOD_HEADER, None)
+                && is(NAME_HEADER, None)
+        };
+        (call.method == METHOD && headers_agree && !meta.contains_key("progressToken"))
+            .then_some(Self { is_modern, ..call })
+    }
+
+    pub(super) async fn answer(self, runtime: &Runtime, caller: &Caller) -> Response {
+        let Self { jsonrpc, id, params, is_modern, .. } = self;
+        let options = CallOptions { request_tag: Some(json!(id).to_string()), ..CallOptions::default() };
+        let outcome = runtime.call_as(caller, &params.name, params.arguments.into(), options).await;
+        let mut result: CallToolResult = result::of(runtime, caller, outcome).await;
+        result.result_type = result.result_type.filter(|_| is_modern);
+        Json(JsonRpcResponse { jsonrpc, id, result }).into_response()
+    }
+}
