@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use aihummer_library::Docs;
+use aihummer_library::Library;
 use aihummer_runtime::{Runtime, did_you_mean};
 use anyhow::Context;
 use axum::serve::ListenerExt;
@@ -27,8 +27,8 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     let listener = (TcpListener::bind(&address).await)
         .with_context(|| format!("Cannot listen on {address} (AIHUMMER_GATEWAY_ADDR expects host:port)"))?;
     let bound = listener.local_addr()?;
-    let docs = Arc::new(Docs::default());
-    let runtime = Runtime::open(startup.boot(docs.clone(), Some((bound, flags)))?).await?;
+    let library = Arc::new(Library::default());
+    let runtime = Runtime::open(startup.boot(library.clone(), Some((bound, flags)))?).await?;
     report_environment(&runtime, &startup).await?;
 
     if let Some(link) = runtime.first_admin_link().await? {
@@ -37,7 +37,7 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     }
     eprintln!("aihummer uses {} and listens on http://{bound}", runtime.database());
 
-    let router = http::router(runtime.clone(), docs, http::Site::new(bound, startup.public_url));
+    let router = http::router(runtime.clone(), library, http::Site::new(bound, startup.public_url));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
     let server =

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, sync::Arc};
 
-use aihummer_library::Docs;
+use aihummer_library::Library;
 use aihummer_runtime::{Boot, Serving, ShippedSkill};
 use anyhow::Context;
 use include_dir::{Dir, include_dir};
@@ -72,7 +72,11 @@ impl Startup {
     }
 
     /// `serving` is the address that the server listens on, and its flags.
-    pub fn boot(&self, docs: Arc<Docs>, serving: Option<(SocketAddr, Vec<String>)>) -> anyhow::Result<Boot> {
+    pub fn boot(
+        &self,
+        library: Arc<Library>,
+        serving: Option<(SocketAddr, Vec<String>)>,
+    ) -> anyhow::Result<Boot> {
         let (named_dir, database_url) = (self.get("AIHUMMER_DATA_DIR"), self.get("AIHUMMER_DATABASE_URL"));
         let may_create = serving.is_some() || named_dir.is_some() || database_url.is_some();
         let data_dir = (named_dir.map(PathBuf::from).or_else(|| Some(dirs::data_dir()?.join("aihummer"))))
@@ -85,7 +89,7 @@ impl Startup {
             may_create,
             variables: self.variables.clone(),
             base_url: self.base_url(serving.as_ref().map(|(bound, _)| *bound)),
-            tools: aihummer_tools::tools(docs),
+            tools: aihummer_tools::tools(library),
             notifiers: aihummer_tools::notifiers(),
             skills: SKILLS.dirs().flat_map(Dir::files).map(|file| ShippedSkill(file.contents())).collect(),
             serving: serving.map(|(bound, flags)| Serving {

@@ -19,12 +19,14 @@ pub struct Section {
     shortcut: &'static str,
 }
 
-pub const SECTIONS: [Section; 8] = [
+pub const SECTIONS: [Section; 10] = [
     Section { name: "tools", title: "Tools", shortcut: "g t" },
     Section { name: "approvals", title: "Approvals", shortcut: "g i" },
     Section { name: "activity", title: "Activity", shortcut: "g l" },
     Section { name: "agents", title: "Agents", shortcut: "g e" },
     Section { name: "skills", title: "Skills", shortcut: "g k" },
+    Section { name: "knowledge", title: "Knowledge", shortcut: "g n" },
+    Section { name: "memory", title: "Memory", shortcut: "g m" },
     Section { name: "people", title: "People", shortcut: "g p" },
     Section { name: "docs", title: "Docs", shortcut: "g d" },
     Section { name: "settings", title: "Settings", shortcut: "g s" },

@@ -27,6 +27,8 @@ extern "C" {
     pub fn item(this: &FileList, index: u32) -> Option<File>;
     #[wasm_bindgen(method, getter)]
     pub fn size(this: &File) -> f64;
+    #[wasm_bindgen(method, getter)]
+    pub fn name(this: &File) -> String;
     #[wasm_bindgen(method, js_name = arrayBuffer)]
     pub fn array_buffer(this: &File) -> Promise;
 

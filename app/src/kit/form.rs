@@ -9,6 +9,7 @@ use leptos::serde_json;
 use leptos::server_fn::request::browser::Request;
 use leptos::task::spawn_local;
 use leptos::web_sys::{HtmlFormElement, UrlSearchParams};
+use wasm_bindgen::JsValue;
 
 use super::{Address, Cues, browser, dynamic, icon};
 use crate::{FORM_FIELD, Failure, Opening, Outcome, Reply, Shown};
@@ -117,8 +118,8 @@ impl Forms {
     }
 }
 
-async fn post(action: &str, fields: UrlSearchParams) -> Option<Reply<Outcome>> {
-    let response = Request::post(action).body(fields).ok()?.send().await.ok()?;
+pub async fn post(action: &str, body: impl Into<JsValue>) -> Option<Reply<Outcome>> {
+    let response = Request::post(action).body(body).ok()?.send().await.ok()?;
     let body = response.binary().await.ok()?;
     if response.ok() {
         serde_json::from_slice(&body).ok().map(Ok)

@@ -29,7 +29,7 @@ struct Hit {
 async fn get_manual(path: String, lang: String, query: String) -> Reply<Manual> {
     use server::markdown::{Place, to_html};
 
-    let (runtime, docs) = (admin()?.runtime, server::visit()?.docs);
+    let (runtime, docs) = (admin()?.runtime, server::visit()?.library.docs.clone());
     let settings = runtime.current_settings().await?;
     let unreadable = |error: aihummer_library::DocsError| AdminError::NotFound(error.to_string());
     let languages = docs.status(&settings).await.map_err(unreadable)?.languages;

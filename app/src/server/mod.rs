@@ -5,7 +5,7 @@ mod shell;
 
 use std::sync::Arc;
 
-use aihummer_library::Docs;
+use aihummer_library::Library;
 use aihummer_model::{ActivityFilter, AdminError, Role};
 use aihummer_runtime::{Actor, Runtime, User};
 use leptos::prelude::use_context;
@@ -21,7 +21,7 @@ pub const LOGIN: &str = "login";
 #[derive(Clone)]
 pub struct Visit {
     pub runtime: Runtime,
-    pub docs: Arc<Docs>,
+    pub library: Arc<Library>,
     pub session: Session,
     pub user: Option<Arc<User>>,
     pub client_address: String,

@@ -41,16 +41,18 @@ impl Actor {
 /// The actor of what the server does by itself at start.
 pub(crate) const SERVER: &str = "(server)";
 
-pub(crate) struct Change<'a> {
+/// An admin's turn at writing.
+pub struct Change<'a> {
     runtime: &'a Runtime,
     actor: &'a str,
-    pub(crate) tx: Tx,
+    pub tx: Tx,
     /// It stays true until the commit.
     pub(crate) before: Arc<Snapshot>,
+    moves_prerequisite: bool,
 }
 
 impl Runtime {
-    pub(crate) async fn change<'a>(&'a self, by: &'a Actor) -> Result<Change<'a>, AdminError> {
+    pub async fn change<'a>(&'a self, by: &'a Actor) -> Result<Change<'a>, AdminError> {
         let change = self.change_by_name(by.name()).await?;
         // Under the lock, so that two admins who disable each other do not both get their way.
         match by {
@@ -63,7 +65,7 @@ impl Runtime {
 
     pub(crate) async fn change_by_name<'a>(&'a self, actor: &'a str) -> Result<Change<'a>, AdminError> {
         let tx = self.0.store.write().await?;
-        Ok(Change { runtime: self, actor, tx, before: self.catch_up().await? })
+        Ok(Change { runtime: self, actor, tx, before: self.catch_up().await?, moves_prerequisite: false })
     }
 }
 
@@ -86,6 +88,27 @@ impl Change<'_> {
     ) -> Result<Effects, AdminError> {
         self.record(action, subject, detail).await?;
         self.commit().await
+    }
+
+    /// Says whether something that a tool needs is there, for [`Setup::has`](crate::Setup::has).
+    pub async fn provide(&mut self, prerequisite: &str, is_there: bool) -> Result<(), StoreError> {
+        let statement = match is_there {
+            true => "INSERT INTO prerequisites (name) VALUES ($1) ON CONFLICT DO NOTHING",
+            false => "DELETE FROM prerequisites WHERE name = $1",
+        };
+        self.moves_prerequisite |= sql(statement).bind(prerequisite).execute(&mut self.tx).await? > 0;
+        Ok(())
+    }
+
+    /// Records and commits a change to another crate's tables. It waits only if a prerequisite came or went.
+    pub async fn save(mut self, action: &str, subject: &str, detail: &str) -> Result<Effects, AdminError> {
+        self.record(action, subject, detail).await?;
+        if self.moves_prerequisite {
+            return self.commit().await;
+        }
+        self.tx.announce(Topic::Content, "");
+        self.tx.commit().await?;
+        Ok(Effects::new())
     }
 
     pub(crate) async fn commit(mut self) -> Result<Effects, AdminError> {

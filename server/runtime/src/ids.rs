@@ -19,7 +19,7 @@ pub(crate) fn millis(span: Duration) -> i64 {
     span.as_millis() as i64
 }
 
-pub(crate) fn new_id() -> String {
+pub fn new_id() -> String {
     Uuid::now_v7().simple().encode_lower(&mut Uuid::encode_buffer()).into()
 }
 
@@ -39,6 +39,6 @@ pub(crate) fn new_token() -> String {
 }
 
 /// Enough for tokens, which are too random to guess. Passwords use argon2.
-pub(crate) fn digest(text: impl AsRef<[u8]>) -> String {
+pub fn digest(text: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(text))
 }

@@ -188,6 +188,10 @@ impl Runtime {
         self.0.recorder.flush().await;
     }
 
+    pub fn store(&self) -> &Store {
+        &self.0.store
+    }
+
     /// Which database this is, with no password.
     pub fn database(&self) -> &str {
         &self.0.store.label

@@ -13,6 +13,7 @@ use crate::{
     network,
     runtime::Shared,
     skills::{self, Skill},
+    store::sql,
     users,
 };
 
@@ -31,6 +32,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
     pub(crate) async fn load(shared: &Shared, db: &mut AnyConnection) -> Result<Self, AdminError> {
         let settings = Settings::load(shared, db).await?;
         let agents = agents::load(db).await?;
@@ -38,6 +43,7 @@ impl Snapshot {
         let skills = skills::load(db).await?;
         let allowances = approvals::load_allowances(db).await?;
         let switched_off = Catalog::load_switches(db).await?;
+        let prerequisites = sql("SELECT name FROM prerequisites").all(db).await?;
 
         shared.egress.set_policy(network::policy(&settings));
         let setup = Setup {
@@ -46,6 +52,8 @@ impl Snapshot {
             data_dir: shared.data_dir.clone(),
             private_files: shared.private_files.clone(),
             serving: shared.serving.is_some(),
+            store: shared.store.clone(),
+            prerequisites,
             flags: shared.environment.flags.clone(),
             rebuild: shared.rebuild.clone(),
         };

@@ -34,7 +34,7 @@ pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a st
         .unwrap_or_default()
 }
 
-pub(crate) fn not_found<'a>(kind: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> AdminError {
+pub fn not_found<'a>(kind: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> AdminError {
     let name = shorten(typed, MAX_NAME_CHARS);
     AdminError::NotFound(format!("There is no {kind} {name:?}.{}", did_you_mean(typed, known)))
 }
@@ -52,7 +52,7 @@ pub(crate) fn read_name(typed: &str) -> Result<&str, AdminError> {
 }
 
 /// Text from a form or a file, with one kind of line end, so that equal texts have equal bytes.
-pub(crate) fn read_prose(field: &str, typed: &str, max_chars: usize) -> Result<String, AdminError> {
+pub fn read_prose(field: &str, typed: &str, max_chars: usize) -> Result<String, AdminError> {
     if prefix(typed, max_chars).len() < typed.len() {
         return Err(AdminError::invalid(
             field,

@@ -29,11 +29,12 @@ pub enum IndexError {
     Read(#[from] std::io::Error),
 }
 
-/// A fixed set of documents, searchable in memory. To change the set, build another and swap it in.
+/// Documents, searchable in memory.
+#[derive(Default)]
 pub struct Index {
     pub(crate) documents: Vec<Arc<Document>>,
     pub(crate) vocabulary: Vocabulary,
-    /// By tantivy's document number. A document's passages are next to each other.
+    /// A document's passages are next to each other.
     pub(crate) passages: Vec<IndexedPassage>,
     /// Each document's range of `passages`.
     pub(crate) spans: Vec<Range<usize>>,
@@ -43,6 +44,17 @@ pub struct Index {
     pub(crate) passage_lengths: Vec<f32>,
     pub(crate) document_lengths: Vec<f32>,
     pub(crate) name_lengths: Vec<f32>,
+    name_words: Vec<f32>,
+    /// By document.
+    removed: Vec<bool>,
+    removed_count: usize,
+    segments: Vec<Segment>,
+}
+
+/// The postings of a run of documents. Tantivy numbers its passages from 0.
+struct Segment {
+    first_document: usize,
+    first_passage: usize,
     fields: Vec<Arc<InvertedIndexReader>>,
 }
 
@@ -87,28 +99,63 @@ impl Index {
     /// `language` is a code such as `de`, and picks the stemmer for words in Latin letters. English is
     /// the default, and Russian and Chinese words are recognised whatever it is.
     pub fn build(documents: Vec<Arc<Document>>, language: &str) -> Result<Self, IndexError> {
+        let mut index =
+            Self { vocabulary: Vocabulary::new(Stemmers::for_language(language)), ..Self::default() };
+        index.extend(documents)?;
+        Ok(index)
+    }
+
+    /// Adds documents at the next positions. After an error the index is of no use.
+    pub fn extend(&mut self, documents: Vec<Arc<Document>>) -> Result<(), IndexError> {
+        if documents.is_empty() {
+            return Ok(());
+        }
+        // Each segment is over twice the next, so there are few, and a passage is seldom indexed again.
+        let mut count: usize = documents.iter().map(|document| document.passages.len()).sum();
+        let mut first = self.documents.len();
+        while let Some(small) =
+            self.segments.pop_if(|last| self.passages.len() - last.first_passage <= 2 * count)
+        {
+            count += self.passages.len() - small.first_passage;
+            first = small.first_document;
+            self.passages.truncate(small.first_passage);
+        }
+        self.owners.truncate(self.passages.len());
+        self.spans.truncate(first);
+        self.name_words.truncate(first);
+        self.documents[first..].iter().for_each(|document| self.vocabulary.forget(document));
+        self.documents.extend(documents);
+        self.removed.resize(self.documents.len(), false);
+        self.add_segment(first)?;
+
+        let lengths: Vec<_> =
+            self.passages.iter().map(|passage| (passage.heading.len() + passage.text.len()) as f32).collect();
+        self.document_lengths =
+            relative_to_mean(self.spans.iter().map(|span| lengths[span.clone()].iter().sum()).collect());
+        self.passage_lengths = relative_to_mean(lengths);
+        self.name_lengths = relative_to_mean(self.name_words.clone());
+        Ok(())
+    }
+
+    fn add_segment(&mut self, first_document: usize) -> Result<(), IndexError> {
         let mut writer = tantivy::Index::builder()
             .schema(schema())
             .single_segment_index_writer::<TantivyDocument>(RamDirectory::create(), WRITER_MEMORY)?;
-        let mut terms = Terms::new(language);
-        let (mut passages, mut spans, mut owners, mut lengths) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut name_lengths = Vec::new();
-        for (number, document) in documents.iter().enumerate() {
-            let first = passages.len();
-            name_lengths.push(if document.passages.is_empty() {
+        let mut terms = Terms { vocabulary: &mut self.vocabulary, layers: Default::default() };
+        let first_passage = self.passages.len();
+        for (number, document) in self.documents.iter().enumerate().skip(first_document) {
+            let first = self.passages.len();
+            self.name_words.push(if document.passages.is_empty() {
                 0.0
             } else {
                 terms.add_names(document) as f32
             });
             for passage in &document.passages {
-                let indexed = terms.add_passage(passage);
-                lengths.push((indexed.heading.len() + indexed.text.len()) as f32);
-                owners.push(number as u32);
-                passages.push(indexed);
+                self.passages.push(terms.add_passage(passage));
+                self.owners.push(number as u32);
                 writer.add_document(terms.take())?;
             }
-            spans.push(first..passages.len());
+            self.spans.push(first..self.passages.len());
         }
         let mut fields = Vec::new();
         for segment in writer.finalize()?.searchable_segments()? {
@@ -117,18 +164,24 @@ impl Index {
                 fields.push(reader.inverted_index(layer.field())?);
             }
         }
-        let document_lengths = spans.iter().map(|span| lengths[span.clone()].iter().sum()).collect();
-        Ok(Self {
-            documents,
-            vocabulary: terms.vocabulary,
-            passages,
-            spans,
-            owners,
-            passage_lengths: relative_to_mean(lengths),
-            document_lengths: relative_to_mean(document_lengths),
-            name_lengths: relative_to_mean(name_lengths),
-            fields,
-        })
+        self.segments.push(Segment { first_document, first_passage, fields });
+        Ok(())
+    }
+
+    /// Its position stays taken, by an empty document.
+    pub fn remove(&mut self, document: usize) {
+        let content = std::mem::take(&mut self.documents[document]);
+        self.vocabulary.forget(&content);
+        self.removed_count += usize::from(!std::mem::replace(&mut self.removed[document], true));
+    }
+
+    pub fn documents(&self) -> &[Arc<Document>] {
+        &self.documents
+    }
+
+    /// Whether so much was removed that a new index would be smaller and rank better.
+    pub fn is_mostly_removed(&self) -> bool {
+        2 * self.removed_count > self.documents.len()
     }
 
     pub fn passage_count(&self) -> usize {
@@ -150,13 +203,20 @@ impl Index {
         postings: &mut Vec<(u32, u32)>,
     ) -> Result<(), IndexError> {
         postings.clear();
-        let Some(field) = self.fields.get(layer as usize) else { return Ok(()) };
         let term = Term::from_field_text(layer.field(), term);
-        if let Some(mut blocks) = field.read_block_postings(&term, IndexRecordOption::WithFreqs)? {
+        for segment in &self.segments {
+            let Some(field) = segment.fields.get(layer as usize) else { continue };
+            let Some(mut blocks) = field.read_block_postings(&term, IndexRecordOption::WithFreqs)? else {
+                continue;
+            };
             while !blocks.docs().is_empty() {
-                postings.extend(blocks.docs().iter().copied().zip(blocks.freqs().iter().copied()));
+                let passages = blocks.docs().iter().map(|passage| passage + segment.first_passage as u32);
+                postings.extend(passages.zip(blocks.freqs().iter().copied()));
                 blocks.advance();
             }
+        }
+        if self.removed_count > 0 {
+            postings.retain(|(passage, _)| !self.removed[self.owners[*passage as usize] as usize]);
         }
         Ok(())
     }
@@ -180,16 +240,12 @@ fn relative_to_mean(lengths: Vec<f32>) -> Vec<f32> {
 }
 
 /// The terms of the passage in hand, with spaces between, for each layer.
-struct Terms {
-    vocabulary: Vocabulary,
+struct Terms<'a> {
+    vocabulary: &'a mut Vocabulary,
     layers: [String; LAYERS.len()],
 }
 
-impl Terms {
-    fn new(language: &str) -> Self {
-        Self { vocabulary: Vocabulary::new(Stemmers::for_language(language)), layers: Default::default() }
-    }
-
+impl Terms<'_> {
     /// Gives the number of words.
     fn add_names(&mut self, document: &Document) -> usize {
         [&document.title, &document.keywords].map(|name| self.add(name, NAME_LAYERS, 1).len()).iter().sum()

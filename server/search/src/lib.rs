@@ -6,6 +6,7 @@
 mod index;
 mod language;
 pub mod markdown;
+mod plain;
 mod query;
 mod rank;
 mod snippet;
@@ -15,6 +16,8 @@ mod vocabulary;
 mod words;
 
 pub use index::{Index, IndexError};
+pub use plain::split;
+use serde::{Deserialize, Serialize};
 pub use words::Script;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,7 +28,7 @@ pub struct Document {
     pub passages: Vec<Passage>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Passage {
     pub heading: String,
     /// Where in the document it is: a heading's anchor, a page number.
@@ -36,7 +39,7 @@ pub struct Passage {
 /// A document that matches, and its best passage.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Match {
-    /// A position in the list that the index was built from.
+    /// A position in the order in which documents were added.
     pub document: usize,
     /// A position in that document's passages.
     pub passage: usize,

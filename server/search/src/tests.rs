@@ -145,3 +145,35 @@ proptest! {
         prop_assert_eq!(found(&index(&[&page]), &format!("{query} needle {page}")), [0]);
     }
 }
+
+#[test]
+fn an_index_that_grew_and_shrank_finds_what_one_built_at_once_does() {
+    let pages: Vec<_> =
+        (0..40).map(|n| format!("crate {n} holds {}", ["apples", "pears", "plums"][n % 3])).collect();
+    let whole = index(&pages.iter().map(String::as_str).collect::<Vec<_>>());
+    let mut grown = Index::default();
+    for document in whole.documents() {
+        grown.extend(vec![document.clone()]).unwrap();
+    }
+    for query in ["apple", "crate 17", "pearz 4"] {
+        assert_eq!(grown.search(query, 50).unwrap(), whole.search(query, 50).unwrap());
+    }
+
+    (0..40).step_by(3).for_each(|apples| grown.remove(apples));
+    assert_eq!((found(&grown, "apples"), found(&grown, "39")), (vec![], vec![]));
+    // A word that is gone no longer stands in the way of a guess.
+    grown.extend(index(&["dapples"; 30]).documents().to_vec()).unwrap();
+    assert_eq!((found(&grown, "apples")[0], found(&grown, "38")), (40, vec![38]));
+}
+
+#[test]
+fn plain_text_is_split_at_sentences_and_loses_nothing() {
+    let text = "Одно предложение о ёлках. ".repeat(200);
+    let passages: Vec<_> = crate::split(&text).collect();
+    assert!(passages.len() > 1 && passages.iter().all(|passage| passage.ends_with("ёлках.")));
+    assert_eq!(passages.join(" "), text.trim());
+    assert_eq!(
+        crate::split(&"字".repeat(3000)).map(|part| part.chars().count()).collect::<Vec<_>>(),
+        [1200, 1200, 600]
+    );
+}

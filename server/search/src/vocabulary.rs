@@ -3,8 +3,9 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use crate::{
-    Script,
+    Document, Script,
     language::{Stemmers, sound},
+    words::for_each_word,
 };
 
 pub(crate) type StemId = u32;
@@ -56,6 +57,12 @@ impl Shape {
     }
 }
 
+impl Default for Vocabulary {
+    fn default() -> Self {
+        Self::new(Stemmers::for_language("en"))
+    }
+}
+
 impl Vocabulary {
     pub fn new(stemmers: Stemmers) -> Self {
         let (words, stem_ids, sounds) = Default::default();
@@ -68,6 +75,24 @@ impl Vocabulary {
         self.stems[id as usize].count += 1;
         self.total += 1;
         id
+    }
+
+    /// Takes back the uses that indexing a document counted.
+    pub fn forget(&mut self, document: &Document) {
+        let names =
+            [&document.title, &document.keywords].into_iter().filter(|_| !document.passages.is_empty());
+        for text in
+            document.passages.iter().flat_map(|passage| [&passage.heading, &passage.text]).chain(names)
+        {
+            for_each_word(text, |word| {
+                self.stems[self.words[word.text] as usize].count -= 1;
+                self.total -= 1;
+            });
+        }
+    }
+
+    fn is_in_use(&self, stem: StemId) -> bool {
+        self.stems[stem as usize].count > 0
     }
 
     fn add_new(&mut self, word: &str) -> StemId {
@@ -100,7 +125,8 @@ impl Vocabulary {
     }
 
     pub fn find(&self, word: &str) -> Option<StemId> {
-        self.words.get(word).or_else(|| self.stem_ids.get(self.stemmers.stem(word).as_ref())).copied()
+        let known = self.words.get(word).or_else(|| self.stem_ids.get(self.stemmers.stem(word).as_ref()));
+        known.copied().filter(|stem| self.is_in_use(*stem))
     }
 
     pub fn text(&self, stem: StemId) -> &str {
@@ -129,7 +155,9 @@ impl Vocabulary {
                 .then(|| strsim::osa_distance(word, &known.text) as u32)
                 .filter(|distance| *distance <= edits);
             let completes = || shape.letters & !known.shape.letters == 0 && known.text.starts_with(word);
-            if let Some(distance) = distance.or_else(|| completes().then_some(edits + 1)) {
+            if let Some(distance) = distance.or_else(|| completes().then_some(edits + 1))
+                && self.is_in_use(known.stem)
+            {
                 guesses.push((distance, Reverse(self.stems[known.stem as usize].count), known.stem));
             }
         }

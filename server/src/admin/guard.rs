@@ -48,7 +48,7 @@ pub async fn admit(
     };
     let forwarded = forwarded_for(request.headers()).filter(|_| admin.runtime.behind_proxy());
     let client_address = forwarded.unwrap_or(peer.ip()).to_string();
-    let visit = Visit { runtime: admin.runtime, docs: admin.docs, session, user, client_address };
+    let visit = Visit { runtime: admin.runtime, library: admin.library, session, user, client_address };
 
     let path = request.uri().path();
     let is_page = !path.starts_with("/admin/api/") && path != "/admin/events";

@@ -7,11 +7,12 @@ mod events;
 mod guard;
 mod pages;
 mod sessions;
+mod uploads;
 
 use std::sync::Arc;
 
 use aihummer_app::Failure;
-use aihummer_library::Docs;
+use aihummer_library::Library;
 use aihummer_model::AdminError;
 use aihummer_runtime::Runtime;
 use axum::extract::DefaultBodyLimit;
@@ -27,19 +28,21 @@ const MAX_BODY_BYTES: usize = 2 << 20;
 #[derive(Clone)]
 struct Admin {
     runtime: Runtime,
-    docs: Arc<Docs>,
+    library: Arc<Library>,
     sessions: Sessions,
 }
 
-pub fn router(runtime: Runtime, docs: Arc<Docs>) -> Router {
+pub fn router(runtime: Runtime, library: Arc<Library>) -> Router {
     pages::prepare();
     let sessions = Sessions::new(runtime.clone());
-    let admin = Admin { runtime, docs, sessions: sessions.clone() };
+    let admin = Admin { runtime, library, sessions: sessions.clone() };
     Router::new()
         .route("/admin", get(pages::home))
         .route("/admin/", get(pages::home))
         .route("/admin/{*page}", get(pages::show).post(pages::submit))
         .route("/admin/api/{*function}", post(pages::call))
+        .route("/admin/knowledge", get(pages::show).post(uploads::submit))
+        .route("/admin/api/add_document", post(uploads::add_one))
         .route("/admin/events", get(events::stream))
         .route("/admin/activity.csv", get(downloads::activity))
         .route("/admin/skills/{slug}/SKILL.md", get(downloads::skill))

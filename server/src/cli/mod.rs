@@ -6,6 +6,7 @@ mod approvals;
 mod call;
 mod client;
 mod docs;
+mod knowledge;
 mod output;
 mod settings;
 mod skills;
@@ -58,6 +59,9 @@ enum Command {
     /// Manage skills
     #[command(subcommand)]
     Skills(skills::Command),
+    /// Manage the documents of search_knowledge
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
     /// Call a tool on a running server, by AIHUMMER_URL and AIHUMMER_AGENT_KEY
     Call(call::Arguments),
     /// Search and read the manual
@@ -84,6 +88,7 @@ impl Cli {
             Command::Users(command) => command.run(Admin::open(output).await?).await,
             Command::Approvals(command) => command.run(Admin::open(output).await?).await,
             Command::Skills(command) => command.run(Admin::open(output).await?).await,
+            Command::Knowledge(command) => command.run(Admin::open(output).await?).await,
             Command::Call(arguments) => return arguments.run().await,
             Command::Docs(command) => command.run(output).await,
             Command::Mcp => stdio::run().await,

@@ -9,7 +9,7 @@ mod site;
 
 use std::sync::Arc;
 
-use aihummer_library::Docs;
+use aihummer_library::Library;
 use aihummer_runtime::Runtime;
 use axum::{
     Router,
@@ -26,7 +26,7 @@ pub use site::Site;
 
 use crate::{admin, mcp};
 
-pub fn router(runtime: Runtime, docs: Arc<Docs>, site: Site) -> Router {
+pub fn router(runtime: Runtime, library: Arc<Library>, site: Site) -> Router {
     Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
@@ -38,7 +38,7 @@ pub fn router(runtime: Runtime, docs: Arc<Docs>, site: Site) -> Router {
         .route("/v1/prompt", get(rest::get_prompt))
         .route("/v1/files/{id}", get(rest::get_file))
         .with_state(runtime.clone())
-        .merge(admin::router(runtime, docs))
+        .merge(admin::router(runtime, library))
         .fallback(async || {
             Refusal::new(
                 refusal::NOT_FOUND,

@@ -12,6 +12,7 @@ mod docs_search;
 mod doors;
 mod filesystem;
 mod harness;
+mod library;
 mod mcp;
 mod notices;
 mod records;

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const DEFAULT_HITS: usize = 5;
-const MAX_HITS: usize = 20;
+use crate::query::{self, DEFAULT_HITS};
+
 const MAX_SKIPPED_NAMED: usize = 5;
 
 pub struct DocsSearch(pub Arc<Docs>);
@@ -48,10 +48,7 @@ impl TypedTool for DocsSearch {
     }
 
     fn validate(&self, arguments: &Arguments) -> Result<(), ToolError> {
-        if arguments.limit.is_some_and(|limit| !(1..=MAX_HITS).contains(&limit)) {
-            return Err(ToolError::invalid(format!("limit must be from 1 to {MAX_HITS}.")));
-        }
-        Docs::validate_query(&arguments.query).map_err(tool_error)
+        query::validate(&arguments.query, arguments.limit)
     }
 
     async fn explain(&self, arguments: &Arguments, context: &CallContext) -> Result<Explanation, ToolError> {

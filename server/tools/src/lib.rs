@@ -6,6 +6,10 @@ mod docs_search;
 mod filesystem_read;
 mod github_get_file;
 mod http_request;
+mod memory_search;
+mod memory_store;
+mod query;
+mod search_knowledge;
 mod web;
 mod web_fetch;
 mod web_search;
@@ -13,16 +17,19 @@ mod webhook;
 
 use std::sync::Arc;
 
-use aihummer_library::Docs;
+use aihummer_library::Library;
 use aihummer_runtime::{Notifier, Tool, typed};
 
-pub use web_fetch::{WORKER_COMMAND, run_worker};
+pub use web_fetch::{Importer, WORKER_COMMAND, run_worker};
 
-pub fn tools(docs: Arc<Docs>) -> Vec<Arc<dyn Tool>> {
+pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
     let [browser, computer] = browser::tools();
     vec![
-        typed(docs_search::DocsSearch(docs.clone())),
-        typed(docs_read::DocsRead(docs)),
+        typed(docs_search::DocsSearch(library.docs.clone())),
+        typed(docs_read::DocsRead(library.docs.clone())),
+        typed(search_knowledge::SearchKnowledge(library.clone())),
+        typed(memory_store::MemoryStore(library.clone())),
+        typed(memory_search::MemorySearch(library)),
         typed(filesystem_read::FilesystemRead::default()),
         typed(web_fetch::WebFetch::default()),
         typed(http_request::HttpRequest),

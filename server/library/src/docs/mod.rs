@@ -34,7 +34,7 @@ const FRESH_FOR: Duration = Duration::from_secs(1);
 /// How long a call waits for a changed folder to be indexed before it answers from the last index.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Up to this many passages, a search is over too soon to be worth another thread.
-const INLINE_PASSAGES: usize = 10_000;
+pub(crate) const INLINE_PASSAGES: usize = 10_000;
 const MAX_QUERY_CHARS: usize = 2000;
 const MAX_PATH_CHARS: usize = 1000;
 

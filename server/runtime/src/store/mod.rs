@@ -10,10 +10,13 @@ use aihummer_model::AdminError;
 use sqlx::{Any, AnyPool, pool::PoolConnection};
 use tokio::sync::{Notify, mpsc};
 
-pub(crate) use query::{Sql, placeholders, sql};
-pub(crate) use writer::{Topic, Tx};
+pub(crate) use query::placeholders;
+pub use query::{Parameter, Row, Sql, sql};
+pub(crate) use writer::Topic;
+pub use writer::Tx;
 
-pub(crate) struct Store {
+#[derive(Clone)]
+pub struct Store {
     readers: AnyPool,
     turns: mpsc::UnboundedSender<writer::TurnRequest>,
     /// Rung when this process has added to the change log.
@@ -24,7 +27,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub(crate) async fn read(&self) -> Result<PoolConnection<Any>, StoreError> {
+    pub async fn read(&self) -> Result<PoolConnection<Any>, StoreError> {
         Ok(self.readers.acquire().await?)
     }
 }

@@ -9,7 +9,7 @@ use sqlx::{
 
 use super::StoreError;
 
-pub(crate) fn sql(text: impl SqlSafeStr) -> Sql {
+pub fn sql(text: impl SqlSafeStr) -> Sql {
     Sql(sqlx::query(text))
 }
 
@@ -19,41 +19,41 @@ pub(crate) fn placeholders(first: usize, count: usize) -> String {
 }
 
 #[must_use]
-pub(crate) struct Sql(Query<'static, Any, AnyArguments>);
+pub struct Sql(Query<'static, Any, AnyArguments>);
 
 impl Sql {
-    pub(crate) fn bind<T: Parameter>(self, value: T) -> Self {
+    pub fn bind<T: Parameter>(self, value: T) -> Self {
         T::bind(Some(value), self)
     }
 
-    pub(crate) fn bind_all<T: Parameter>(self, values: impl IntoIterator<Item = T>) -> Self {
+    pub fn bind_all<T: Parameter>(self, values: impl IntoIterator<Item = T>) -> Self {
         values.into_iter().fold(self, Self::bind)
     }
 
     /// Gives the number of rows changed.
-    pub(crate) async fn execute(self, db: &mut AnyConnection) -> Result<u64, StoreError> {
+    pub async fn execute(self, db: &mut AnyConnection) -> Result<u64, StoreError> {
         Ok(self.0.execute(db).await?.rows_affected())
     }
 
-    pub(crate) async fn all<T: Row>(self, db: &mut AnyConnection) -> Result<Vec<T>, StoreError> {
+    pub async fn all<T: Row>(self, db: &mut AnyConnection) -> Result<Vec<T>, StoreError> {
         Ok(self.0.fetch_all(db).await?.iter().map(T::from_row).collect::<Result<_, _>>()?)
     }
 
-    pub(crate) async fn optional<T: Row>(self, db: &mut AnyConnection) -> Result<Option<T>, StoreError> {
+    pub async fn optional<T: Row>(self, db: &mut AnyConnection) -> Result<Option<T>, StoreError> {
         Ok(self.all(db).await?.pop())
     }
 
     /// For a query that gives one row of one number.
-    pub(crate) async fn number(self, db: &mut AnyConnection) -> Result<i64, StoreError> {
+    pub async fn number(self, db: &mut AnyConnection) -> Result<i64, StoreError> {
         let (number,) = self.optional(db).await?.ok_or(sqlx::Error::RowNotFound)?;
         Ok(number)
     }
 }
 
-pub(crate) trait Row: for<'r> FromRow<'r, AnyRow> {}
+pub trait Row: for<'r> FromRow<'r, AnyRow> {}
 impl<T: for<'r> FromRow<'r, AnyRow>> Row for T {}
 
-pub(crate) trait Parameter: Sized {
+pub trait Parameter: Sized {
     /// PostgreSQL wants to know the type of a NULL too.
     fn bind(value: Option<Self>, query: Sql) -> Sql;
 }

@@ -30,10 +30,12 @@ pub(crate) enum Topic {
     Approval,
     /// The ungated call whose id is the subject, or, with none, a batch of records.
     Call,
+    /// An admin's change to something that no snapshot holds.
+    Content,
 }
 
 /// A turn at writing. Dropping it undoes its work. Never ask for a second while holding one.
-pub(crate) struct Tx(Option<(Turn, oneshot::Sender<Turn>)>);
+pub struct Tx(Option<(Turn, oneshot::Sender<Turn>)>);
 
 struct Turn {
     connection: PoolConnection<Any>,
@@ -42,7 +44,7 @@ struct Turn {
 }
 
 impl Store {
-    pub(crate) async fn write(&self) -> Result<Tx, StoreError> {
+    pub async fn write(&self) -> Result<Tx, StoreError> {
         let (request, turn) = oneshot::channel();
         self.turns.send(request).map_err(writer_gone)?;
         turn.await.map_err(writer_gone)?
@@ -56,7 +58,7 @@ impl Tx {
     }
 
     /// Returns once the work is on disk.
-    pub(crate) async fn commit(mut self) -> Result<(), StoreError> {
+    pub async fn commit(mut self) -> Result<(), StoreError> {
         let (reply, committed) = oneshot::channel();
         self.turn().commit_reply = Some(reply);
         drop(self);

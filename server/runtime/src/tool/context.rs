@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use super::{Tool, ToolError};
 use crate::{
     CallOptions, Caller, FileRef, Outcome, Runtime, Settings, Snapshot, settings::builtin::MAX_RESULT_CHARS,
+    store::Store,
 };
 
 /// The installation as it stood when the catalog was built.
@@ -23,6 +24,9 @@ pub struct Setup {
     pub private_files: Vec<PathBuf>,
     /// False in the CLI, which runs no call: start nothing in the background there.
     pub serving: bool,
+    /// For the crates that own tables.
+    pub store: Store,
+    pub(crate) prerequisites: Vec<(String,)>,
     pub(crate) flags: Vec<String>,
     pub(crate) rebuild: Arc<Notify>,
 }
@@ -31,6 +35,11 @@ impl Setup {
     /// Whether `serve` was started with this flag, such as `--no-search`.
     pub fn has_flag(&self, flag: &str) -> bool {
         self.flags.iter().any(|given| given == flag)
+    }
+
+    /// Whether a change has [provided](crate::Change::provide) this prerequisite.
+    pub fn has(&self, prerequisite: &str) -> bool {
+        self.prerequisites.iter().any(|(name,)| name == prerequisite)
     }
 
     /// Asks for every tool's availability again, because a prerequisite came or went.
@@ -67,6 +76,10 @@ impl CallContext {
     /// The key for whatever a tool keeps apart for each agent.
     pub fn caller_id(&self) -> &str {
         &self.caller.id
+    }
+
+    pub fn caller_name(&self) -> &str {
+        &self.caller.name
     }
 
     /// True when `explain` is asked only for its `target`, after the approval: skip costly context.

@@ -1,3 +1,7 @@
+use aihummer_model::AdminError;
+
+use crate::codes;
+
 /// Why a tool gave no result, in words that tell the model what to change. Log the cause instead of
 /// quoting it if it could hold a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,6 +18,16 @@ pub enum ToolError {
     /// `interrupted`, 502: a write was sent, and whether it took effect is unknown.
     #[error("{0}")]
     Interrupted(String),
+}
+
+impl From<AdminError> for ToolError {
+    fn from(error: AdminError) -> Self {
+        match error {
+            AdminError::Invalid { message, .. } => Self::invalid(message),
+            AdminError::Conflict(message) => Self::forbidden("conflict", message),
+            _ => Self::failed(codes::UNAVAILABLE, error.to_string()),
+        }
+    }
 }
 
 impl ToolError {

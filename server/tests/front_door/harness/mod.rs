@@ -5,7 +5,7 @@ mod stub;
 use std::time::Duration;
 
 pub use agent::{Agent, Reply, http};
-pub use gateway::{Gateway, Install, binary, run};
+pub use gateway::{Gateway, Install, Run, binary, run};
 pub use stub::Stub;
 
 /// Waits for something that happens in the background. The limit is only there to end a failing test.

@@ -4,7 +4,7 @@ use super::*;
 use crate::harness::{assert_contains, eventually};
 
 /// A PDF with a page for each content stream. Its `/Self` is a form that draws itself.
-fn pdf(contents: &[&str]) -> Vec<u8> {
+pub fn pdf(contents: &[&str]) -> Vec<u8> {
     let resources = "/Resources << /Font << /F 3 0 R >> /XObject << /Self 4 0 R >> >>";
     let stream =
         |keys: &str, data: &str| format!("<< {keys} /Length {} >>\nstream\n{data}\nendstream", data.len());
@@ -35,7 +35,7 @@ fn pdf(contents: &[&str]) -> Vec<u8> {
     format!("{file}xref\n0 {size}\n0000000000 65535 f \n{offsets}{trailer}").into()
 }
 
-fn line(words: &str) -> String {
+pub fn line(words: &str) -> String {
     format!("BT /F 12 Tf 50 700 Td ({words}) Tj ET")
 }
 

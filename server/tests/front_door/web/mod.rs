@@ -1,7 +1,7 @@
 //! The web tools and the guard in front of them, against loopback servers of the tests' own.
 
 mod checks;
-mod documents;
+pub mod documents;
 mod github;
 mod guard;
 mod pages;

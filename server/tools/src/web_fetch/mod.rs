@@ -1,6 +1,7 @@
 //! `web_fetch`: a web page, a text or a PDF, in a form that a model can read.
 
 mod extract;
+mod import;
 mod recent;
 mod worker;
 
@@ -17,11 +18,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use self::worker::{WORKER_COMMAND, run_worker};
 use self::{
     extract::{Extracted, Format, Job},
     recent::{Key, Recent},
     worker::Workers,
+};
+pub use self::{
+    import::Importer,
+    worker::{WORKER_COMMAND, run_worker},
 };
 use crate::web::{self, body::Body};
 

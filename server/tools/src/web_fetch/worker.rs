@@ -12,6 +12,7 @@ use std::{
 use aihummer_runtime::ToolError;
 use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, setrlimit};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdin, ChildStdout, Command},
@@ -19,7 +20,10 @@ use tokio::{
     time::timeout,
 };
 
-use super::extract::{Extracted, Job, extract};
+use super::{
+    extract::{Extracted, Job, extract},
+    import::FileKind,
+};
 
 /// The argument with which the binary must call [`run_worker`].
 pub const WORKER_COMMAND: &str = "extract-worker";
@@ -32,7 +36,15 @@ const MAX_ANSWER_BYTES: u64 = 48 << 20;
 const MAX_BYTES_FOR_REUSE: usize = 4 << 20;
 const NICENESS: i32 = 5;
 
-type Answer = Result<Extracted, String>;
+/// What was read, or why the document cannot be.
+type Answer<T> = Result<T, String>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Task {
+    Fetched(Job),
+    /// A file for the knowledge base.
+    File(FileKind),
+}
 
 pub(super) struct Workers {
     idle: Mutex<Vec<Worker>>,
@@ -59,10 +71,19 @@ impl Default for Workers {
 }
 
 impl Workers {
-    /// Dropping the future kills the worker.
     pub async fn extract(&self, job: &Job, document: &[u8]) -> Result<Extracted, ToolError> {
-        let unreadable =
-            |why: &str| ToolError::failed("unreadable", format!("{why} With format raw it comes unparsed."));
+        let answer = self.perform(&Task::Fetched(job.clone()), document).await?;
+        answer.map_err(|why| {
+            ToolError::failed("unreadable", format!("{why} With format raw it comes unparsed."))
+        })
+    }
+
+    /// Dropping the future kills the worker.
+    pub async fn perform<T: DeserializeOwned>(
+        &self,
+        task: &Task,
+        document: &[u8],
+    ) -> Result<Answer<T>, ToolError> {
         let _place = self.places.acquire().await;
         let mut worker = self.take_idle().map_or_else(Worker::start, Ok).map_err(|error| {
             ToolError::failed(
@@ -70,18 +91,16 @@ impl Workers {
                 format!("The process that parses documents did not start: {error}."),
             )
         })?;
-        match timeout(TIME_LIMIT, worker.ask(job, document)).await {
+        match timeout(TIME_LIMIT, worker.ask(task, document)).await {
             Ok(Ok(answer)) => {
                 let mut idle = self.idle.lock();
                 if idle.len() < self.max_idle && document.len() <= MAX_BYTES_FOR_REUSE {
                     idle.push(worker);
                 }
-                answer.map_err(|why| unreadable(&why))
+                Ok(answer)
             }
-            Ok(Err(_)) => Err(unreadable("The document is malformed, or needs too much memory to parse.")),
-            Err(_) => {
-                Err(unreadable(&format!("The document took over {} s to parse.", TIME_LIMIT.as_secs())))
-            }
+            Ok(Err(_)) => Ok(Err("The document is malformed, or needs too much memory to parse.".into())),
+            Err(_) => Ok(Err(format!("The document took over {} s to parse.", TIME_LIMIT.as_secs()))),
         }
     }
 
@@ -113,8 +132,8 @@ impl Worker {
     }
 
     /// A line of JSON and the document go in; a line of JSON comes out.
-    async fn ask(&mut self, job: &Job, document: &[u8]) -> io::Result<Answer> {
-        self.input.write_all(json_line(&(job, document.len()))?.as_bytes()).await?;
+    async fn ask<T: DeserializeOwned>(&mut self, task: &Task, document: &[u8]) -> io::Result<Answer<T>> {
+        self.input.write_all(json_line(&(task, document.len()))?.as_bytes()).await?;
         self.input.write_all(document).await?;
         let mut line = Vec::new();
         (&mut self.output).take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line).await?;
@@ -134,11 +153,15 @@ pub fn run_worker() -> io::Result<()> {
     let _ = rustix::process::nice(NICENESS);
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
 
-    let (sender, jobs) = mpsc::channel::<(Job, Vec<u8>)>();
+    let (sender, jobs) = mpsc::channel::<(Task, Vec<u8>)>();
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let answer_all = || -> io::Result<()> {
-            jobs.iter().try_for_each(|(job, document)| {
-                io::stdout().write_all(json_line(&extract(&job, &document))?.as_bytes())
+            jobs.iter().try_for_each(|(task, document)| {
+                let answer = match task {
+                    Task::Fetched(job) => json_line(&extract(&job, &document)),
+                    Task::File(kind) => json_line(&kind.read(&document)),
+                };
+                io::stdout().write_all(answer?.as_bytes())
             })
         };
         // After a panic too: the server learns of it when the output ends.
@@ -149,14 +172,14 @@ pub fn run_worker() -> io::Result<()> {
     let mut input = io::stdin().lock();
     let mut line = String::new();
     while input.read_line(&mut line)? > 0 {
-        let (job, length): (Job, usize) = serde_json::from_str(&std::mem::take(&mut line))?;
+        let (task, length): (Task, usize) = serde_json::from_str(&std::mem::take(&mut line))?;
         let mut document = vec![0; length];
         input.read_exact(&mut document)?;
-        sender.send((job, document)).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        sender.send((task, document)).map_err(|_| io::ErrorKind::BrokenPipe)?;
     }
     Ok(())
 }
 
-fn json_line(value: &impl serde::Serialize) -> io::Result<String> {
+fn json_line(value: &impl Serialize) -> io::Result<String> {
     Ok(serde_json::to_string(value)? + "\n")
 }

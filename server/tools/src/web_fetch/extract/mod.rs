@@ -2,7 +2,7 @@
 
 mod losses;
 mod parse;
-mod pdf;
+pub(super) mod pdf;
 mod scope;
 mod tables;
 mod tidy;
@@ -26,7 +26,7 @@ pub(super) enum Format {
     Raw,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Job {
     pub content_type: Option<String>,
     pub url: String,

@@ -9,10 +9,23 @@ use super::{Extracted, tidy::squeeze};
 /// Typesetters use them, and a word that holds one matches no search.
 const LIGATURES: [(char, &str); 5] = [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
 
+pub(in crate::web_fetch) struct Pdf {
+    pub title: String,
+    /// Those that have text, with their numbers.
+    pub pages: Vec<(u32, String)>,
+    pub warning: Option<String>,
+}
+
 pub(super) fn extract(bytes: &[u8]) -> Result<Extracted, String> {
+    let Pdf { title, pages, warning } = read(bytes)?;
+    let pages: Vec<_> = pages.iter().map(|(number, text)| format!("[Page {number}]\n\n{text}")).collect();
+    Ok(Extracted { title, text: pages.join("\n\n"), scope: None, warning })
+}
+
+pub(in crate::web_fetch) fn read(bytes: &[u8]) -> Result<Pdf, String> {
     // It opens a file that is encrypted with the empty password, as viewers do.
     let document = Document::load_mem(bytes).map_err(|_| "The PDF is damaged.")?;
-    if document.is_encrypted() {
+    if document.trailer.has(b"Encrypt") {
         return Err("The PDF needs a password.".into());
     }
     let numbers = document.get_pages().into_keys();
@@ -22,17 +35,17 @@ pub(super) fn extract(bytes: &[u8]) -> Result<Extracted, String> {
         return Err("No page of the PDF could be read.".into());
     }
 
-    let with_text = pages
-        .iter()
-        .filter_map(|(number, text)| Some((number, text.as_ref().filter(|text| !text.is_empty())?)));
-    let text =
-        with_text.map(|(number, text)| format!("[Page {number}]\n\n{text}")).collect::<Vec<_>>().join("\n\n");
-    let warning = match (unread, text.is_empty()) {
-        (1.., _) => Some(format!("{unread} of the PDF's {} pages could not be read.", pages.len())),
+    let total = pages.len();
+    let pages: Vec<_> = pages
+        .into_iter()
+        .filter_map(|(number, text)| Some((number, text.filter(|text| !text.is_empty())?)))
+        .collect();
+    let warning = match (unread, pages.is_empty()) {
+        (1.., _) => Some(format!("{unread} of the PDF's {total} pages could not be read.")),
         (0, true) => Some("The PDF has no text: its pages may be scanned pictures.".into()),
         (0, false) => None,
     };
-    Ok(Extracted { title: title(&document).unwrap_or_default(), text, scope: None, warning })
+    Ok(Pdf { title: title(&document).unwrap_or_default(), pages, warning })
 }
 
 /// The library panics at a font that it does not know, which should cost only that page.

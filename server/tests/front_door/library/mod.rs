@@ -1,0 +1,76 @@
+//! Memory, knowledge and what is built on them.
+
+mod formats;
+mod knowledge;
+mod memory;
+
+use reqwest::header;
+use serde_json::{Value, json};
+
+use crate::harness::{Agent, Gateway, Install, Reply, Run, assert_contains, http, run};
+
+/// One field of each hit.
+async fn found(agent: &Agent, tool: &str, query: &str, field: &str) -> Vec<String> {
+    let reply = agent.call(tool, json!({"query": query, "limit": 20})).await;
+    reply.result()["hits"].as_array().unwrap().iter().map(|hit| hit[field].as_str().unwrap().into()).collect()
+}
+
+async fn store(agent: &Agent, text: &str) -> Value {
+    agent.call("memory_store", json!({"text": text})).await.result().clone()
+}
+
+async fn recall(agent: &Agent, query: &str) -> Vec<String> {
+    found(agent, "memory_search", query, "text").await
+}
+
+/// Writes the files, and runs `knowledge add` on the first part of each one's path.
+async fn add(install: &Install, files: &[(&str, &[u8])]) -> Run {
+    let mut given = Vec::new();
+    for (name, content) in files {
+        let path = install.scratch().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        given.push(name.split('/').next().unwrap());
+    }
+    given.dedup();
+    run(install.command(&["knowledge", "add"]).args(given).current_dir(install.scratch()), "").await
+}
+
+/// An admin who is logged in, and calls the pages' server functions.
+struct Admin {
+    url: String,
+    cookie: String,
+}
+
+impl Admin {
+    async fn of(gateway: &Gateway) -> Self {
+        let password = "a long password";
+        run(
+            &mut gateway.command(&["users", "create", "ada", "--role", "admin", "--password-stdin"]),
+            password,
+        )
+        .await;
+        let login = http().post(format!("{}/admin/api/visitor/log_in", gateway.url));
+        let login =
+            login.form(&[("name", "ada"), ("password", password), ("next", "")]).send().await.unwrap();
+        let cookie = login.headers()[header::SET_COOKIE].to_str().unwrap().split(';').next().unwrap().into();
+        Self { url: gateway.url.clone(), cookie }
+    }
+
+    fn post(&self, function: &str) -> reqwest::RequestBuilder {
+        http().post(format!("{}/admin/api/{function}", self.url)).header(header::COOKIE, &self.cookie)
+    }
+
+    async fn submit(&self, function: &str, fields: &[(&str, &str)]) -> u16 {
+        Reply::of(self.post(function).form(fields)).await.http
+    }
+
+    async fn facts(&self, waiting: bool, query: &str, before: &str) -> Value {
+        let filter = json!({"waiting": waiting, "agent": "", "query": query, "before": before});
+        Reply::of(self.post("memory").json(&json!({"filter": filter}))).await.body
+    }
+
+    async fn id_of(&self, waiting: bool, query: &str) -> String {
+        self.facts(waiting, query, "").await["facts"][0]["id"].as_str().unwrap().into()
+    }
+}
