@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 
 import { browser } from "./browser.ts";
 import { calls } from "./calls.ts";
+import { meaning, memory } from "./library.ts";
 import { pages } from "./pages.ts";
 import { type Section, table } from "./report.ts";
 import { search } from "./search.ts";
@@ -15,6 +16,8 @@ const SECTIONS: Record<string, Section> = {
   web,
   browser,
   pages,
+  memory,
+  meaning,
 };
 
 const { values, positionals } = parseArgs({ options: { data: { type: "string" } }, allowPositionals: true });

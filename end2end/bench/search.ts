@@ -1,5 +1,5 @@
 // docs_search over MCP: how soon the right page comes, and how fast, beside MiniSearch.
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 
 import { Gateway, ROOT } from "../support/gateway.ts";
@@ -11,6 +11,7 @@ const MANUAL_TARGETS = { en: 0.9, ru: 0.88 };
 const XQUAD_TARGETS = { en: 0.96, ru: 0.95, zh: 0.95 };
 const TARGET_RATIO = 3;
 const TARGET_P50 = 1;
+const LARGE = { pages: 10_000, sections: 10, sentences: 10, targetP99: 20 };
 const TARGET_FIRST_ANSWER = 300;
 
 type Server = Pick<Target, "url" | "headers">;
@@ -21,7 +22,7 @@ interface Question {
   pages: string[];
 }
 
-function readLines<Line>(...path: string[]): Line[] {
+export function readLines<Line>(...path: string[]): Line[] {
   const lines = readFileSync(join(...path), "utf8").trim().split("\n");
   return lines.map((line) => JSON.parse(line) as Line);
 }
@@ -106,6 +107,27 @@ async function xquad(gateway: Gateway, server: Server, data: string): Promise<Ro
   return rows;
 }
 
+/** The pages are the English manual's sentences, drawn at random, so each of its words is in many passages. */
+async function large(gateway: Gateway, server: Server, data: string): Promise<Row> {
+  const [source, folder] = [join(data, "manual/pages/en"), join(gateway.scratch, "large")];
+  const files = readdirSync(source, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"));
+  const prose = files.sort().flatMap((name) => readFileSync(join(source, name), "utf8").split(/\n|(?<=\.) /));
+  const sentences = prose.filter((line) => /^[A-Z].{30,}\.$/.test(line));
+  let seed = 1;
+  const draw = (): string => sentences[(seed = (seed * 48271) % 2147483647) % sentences.length];
+  const section = (): string => `## ${draw().split(" ", 4).join(" ")}\n\n${Array.from({ length: LARGE.sentences }, draw).join(" ")}\n\n`;
+  mkdirSync(folder);
+  for (let page = 0; page < LARGE.pages; page++) {
+    writeFileSync(join(folder, `p${page}.md`), Array.from({ length: LARGE.sections }, section).join(""));
+  }
+  await gateway.set("AIHUMMER_DOCS_DIR", folder);
+  const queries = readLines<{ en: string }>(data, "manual/questions.jsonl").map((need) => need.en);
+  await pathsFor(server, queries[0]);
+  const measured = await load({ ...server, bodies: queries.map((query) => mcpCall(TOOL, { query })), expect: '"hits":[' }, 1);
+  const what = `Search of ${(LARGE.pages * LARGE.sections).toLocaleString("en")} passages, one at a time`;
+  return { what, ours: describe(measured), target: `p99 under ${LARGE.targetP99} ms`, met: measured.p99 < LARGE.targetP99 };
+}
+
 async function firstAnswer(gateway: Gateway, server: Server): Promise<Row> {
   // The first request of all also pays for starting this process's HTTP client.
   await pathsFor(server, "approval");
@@ -126,7 +148,8 @@ export async function search({ data }: Inputs): Promise<Row[]> {
     const rows = [await firstAnswer(gateway, server)];
     if (!data) return [...rows, { what: "MRR and calls a second", ours: "not measured: no data folder was named" }];
     const folder = resolve(ROOT, data);
-    return [...rows, ...(await manual(gateway, server, folder)), ...(await xquad(gateway, server, folder))];
+    rows.push(...(await manual(gateway, server, folder)), ...(await xquad(gateway, server, folder)));
+    return [...rows, await large(gateway, server, folder)];
   } finally {
     await gateway.stop();
   }

@@ -63,8 +63,9 @@ async fn get_manual(path: String, lang: String, query: String) -> Reply<Manual> 
             },
             snippet: hit.snippet,
         };
-        docs.search(&settings, &query, None, 10)
+        docs.find(runtime.snapshot().await?.setup(), &query, None, 10)
             .await
+            .map(|found| found.hits)
             .map(|hits| Content::Hits(hits.into_iter().map(hit).collect()))
     };
     let content = content.unwrap_or_else(|error| Content::Trouble(error.to_string()));

@@ -29,7 +29,7 @@ async fn get_shelf(query: String) -> Reply<Shelf> {
     documents.truncate(MAX_LISTED);
     let hits = match query.trim() {
         "" => Vec::new(),
-        query => library.knowledge.search(snapshot.setup(), query, 10).await?,
+        query => library.knowledge.search(snapshot.setup(), query, 10).await?.hits,
     };
     Ok(Shelf { total, documents, matching, hits })
 }

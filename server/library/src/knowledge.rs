@@ -5,13 +5,21 @@ use aihummer_runtime::{Actor, Runtime, Setup, not_found, now, store::sql};
 use aihummer_search::{Document, Passage};
 use serde::{Deserialize, Serialize};
 
-use crate::mirror::{Mirror, Mirrored, failed, next_revision};
+use crate::{
+    Found,
+    mirror::{Mirror, Mirrored, failed, next_revision},
+};
 
 const PREREQUISITE: &str = "documents";
 const MAX_NAME_CHARS: usize = 500;
 
-#[derive(Default)]
 pub struct Knowledge(Mirror<DocumentRow>);
+
+impl Default for Knowledge {
+    fn default() -> Self {
+        Self(Mirror::default().with_meaning())
+    }
+}
 
 /// What was read from a file. A passage's anchor is its place in words, such as `page 3`.
 #[derive(Default, Serialize, Deserialize)]
@@ -130,8 +138,8 @@ impl Knowledge {
         setup: &Setup,
         query: &str,
         limit: usize,
-    ) -> Result<Vec<KnowledgeHit>, AdminError> {
-        let hits = self.0.search(setup, query, limit).await?.into_iter().map(|(name, document)| {
+    ) -> Result<Found<KnowledgeHit>, AdminError> {
+        Ok(self.0.search(setup, query, limit).await?.map(|(name, document)| {
             let Passage { heading, anchor, text } = &document.passages[0];
             let parts: Vec<&str> = [&*name, heading, anchor]
                 .map(String::as_str)
@@ -139,7 +147,6 @@ impl Knowledge {
                 .filter(|part| !part.is_empty())
                 .collect();
             KnowledgeHit { text: text.clone(), source: parts.join(", "), document: name.to_string() }
-        });
-        Ok(hits.collect())
+        }))
     }
 }

@@ -20,7 +20,11 @@ use aihummer_search::{Document, Index};
 use sqlx::{AnyConnection, AssertSqlSafe};
 use tokio::{sync::RwLock, task::spawn_blocking};
 
-use crate::docs::INLINE_PASSAGES;
+use crate::{
+    Found,
+    docs::INLINE_PASSAGES,
+    meaning::{Meaning, Vectors},
+};
 
 pub(crate) trait Mirrored: Row + Send + 'static {
     const TABLE: &str;
@@ -52,6 +56,7 @@ pub(crate) struct Mirror<T: Mirrored> {
     condition: &'static str,
     subject: String,
     state: Arc<RwLock<State<T::Label>>>,
+    vectors: Option<Arc<Vectors>>,
 }
 
 struct State<Label> {
@@ -74,17 +79,32 @@ impl<T: Mirrored> Default for Mirror<T> {
 
 impl<T: Mirrored> Mirror<T> {
     pub fn new(condition: &'static str, subject: &str) -> Self {
-        Self { condition, subject: subject.into(), state: Arc::default() }
+        Self { condition, subject: subject.into(), state: Arc::default(), vectors: None }
     }
 
-    pub async fn search(&self, setup: &Setup, query: &str, limit: usize) -> Result<Vec<Hit<T>>, AdminError> {
+    /// It is then searched by meaning too, if a model is set.
+    pub fn with_meaning(self) -> Self {
+        Self { vectors: Some(Vectors::new(format!("{} {}", T::TABLE, self.subject))), ..self }
+    }
+
+    pub async fn search(
+        &self,
+        setup: &Setup,
+        query: &str,
+        limit: usize,
+    ) -> Result<Found<Hit<T>>, AdminError> {
+        let mut meaning = match &self.vectors {
+            Some(vectors) => vectors.read_query(setup, query).await,
+            None => Meaning::Unused,
+        };
         self.catch_up(&setup.store).await?;
         let (state, query) = (self.state.clone().read_owned().await, query.to_owned());
+        meaning.prepare(setup, &state.index).await;
         let is_small = state.index.passage_count() <= INLINE_PASSAGES;
         let search = move || {
-            let found = state.index.search(&query, limit).map_err(failed)?.into_iter();
+            let Found { hits, note } = meaning.search(&state.index, &query, limit).map_err(failed)?;
             let hit = |at: usize| Some((state.labels[at].clone()?, state.index.documents()[at].clone()));
-            Ok(found.filter_map(|found| hit(found.document)).collect())
+            Ok(Found { hits: hits.iter().filter_map(|found| hit(found.document)).collect(), note })
         };
         if is_small { search() } else { spawn_blocking(search).await.map_err(failed)? }
     }

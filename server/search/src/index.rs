@@ -1,7 +1,13 @@
 //! Builds the index. Tantivy keeps the postings; the ranking in `rank` reads them itself, because it
 //! scores passages and whole documents in one pass.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use tantivy::{
     InvertedIndexReader, SegmentReader, TantivyDocument, Term,
@@ -49,6 +55,7 @@ pub struct Index {
     removed: Vec<bool>,
     removed_count: usize,
     segments: Vec<Segment>,
+    version: u64,
 }
 
 /// The postings of a run of documents. Tantivy numbers its passages from 0.
@@ -126,6 +133,7 @@ impl Index {
         self.documents[first..].iter().for_each(|document| self.vocabulary.forget(document));
         self.documents.extend(documents);
         self.removed.resize(self.documents.len(), false);
+        self.version = next_version();
         self.add_segment(first)?;
 
         let lengths: Vec<_> =
@@ -172,7 +180,13 @@ impl Index {
     pub fn remove(&mut self, document: usize) {
         let content = std::mem::take(&mut self.documents[document]);
         self.vocabulary.forget(&content);
+        self.version = next_version();
         self.removed_count += usize::from(!std::mem::replace(&mut self.removed[document], true));
+    }
+
+    /// Changes with the documents. No index with other documents has the same.
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     pub fn documents(&self) -> &[Arc<Document>] {
@@ -220,6 +234,11 @@ impl Index {
         }
         Ok(())
     }
+}
+
+fn next_version() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 fn schema() -> Schema {

@@ -3,6 +3,8 @@
 //! [`markdown::parse`] turns a page into a [`Document`], [`Index::build`] indexes a set of them, and
 //! [`Index::search`] gives each matching document's best passage.
 
+mod coverage;
+mod fusion;
 mod index;
 mod language;
 pub mod markdown;
@@ -15,6 +17,8 @@ mod tests;
 mod vocabulary;
 mod words;
 
+pub use coverage::telling_words;
+pub use fusion::Nearness;
 pub use index::{Index, IndexError};
 pub use plain::split;
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use aihummer_library::{DOCS_DIR, Docs, DocsError};
+use aihummer_library::{DOCS_DIR, Docs, DocsError, models::with_meaning};
 use aihummer_runtime::{CallContext, Explanation, Setup, ToolError, ToolSpec, TypedTool};
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -40,7 +40,7 @@ impl TypedTool for DocsSearch {
                     .into(),
             description_ru: "Ищет в документации, не обращаясь к сети. Возвращает лучшие страницы: для каждой — \
                              заголовок, якорь и фрагмент самого подходящего раздела.",
-            settings: vec![&DOCS_DIR],
+            settings: with_meaning(&[&DOCS_DIR]),
             can_write: false,
             open_world: false,
             time_limit: Duration::from_secs(120),
@@ -57,18 +57,12 @@ impl TypedTool for DocsSearch {
 
     async fn run(&self, arguments: Arguments, context: &CallContext) -> Result<Value, ToolError> {
         let (lang, limit) = (arguments.lang.as_deref(), arguments.limit.unwrap_or(DEFAULT_HITS));
-        let hits =
-            self.0.search(context.settings(), &arguments.query, lang, limit).await.map_err(tool_error)?;
-        Ok(match hits.is_empty() {
-            true => {
-                json!({ "hits": hits, "note": "No page has these words. Try other words for the same thing." })
-            }
-            false => json!({ "hits": hits }),
-        })
+        let found = self.0.find(context.setup(), &arguments.query, lang, limit).await.map_err(tool_error)?;
+        Ok(query::result(found.map(|hit| json!(hit)), "page", context))
     }
 
     async fn check(&self, setup: &Setup) -> Result<String, String> {
-        check(&self.0, setup).await
+        query::check_meaning(setup, check(&self.0, setup).await?).await
     }
 }
 

@@ -1,6 +1,7 @@
 //! The built-in tools.
 
 mod browser;
+mod deep_research;
 mod docs_read;
 mod docs_search;
 mod filesystem_read;
@@ -30,6 +31,7 @@ pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
         typed(search_knowledge::SearchKnowledge(library.clone())),
         typed(memory_store::MemoryStore(library.clone())),
         typed(memory_search::MemorySearch(library)),
+        typed(deep_research::DeepResearch),
         typed(filesystem_read::FilesystemRead::default()),
         typed(web_fetch::WebFetch::default()),
         typed(http_request::HttpRequest),

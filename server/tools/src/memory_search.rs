@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use aihummer_library::Library;
+use aihummer_library::{Library, models::with_meaning};
 use aihummer_runtime::{CallContext, Explanation, Setup, ToolError, ToolSpec, TypedTool};
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -25,7 +25,7 @@ impl TypedTool for MemorySearch {
                           shared. Each hit has its date: of two that disagree, trust the later."
                 .into(),
             description_ru: "Ищет среди фактов, которые агент сохранил через memory_store, и среди общих.",
-            settings: vec![],
+            settings: with_meaning(&[]),
             can_write: false,
             open_world: false,
             time_limit: Duration::from_secs(120),
@@ -53,16 +53,16 @@ impl TypedTool for MemorySearch {
             .memory
             .search(context.setup(), context.caller_id(), &query, limit.unwrap_or(DEFAULT_HITS))
             .await?;
-        let hits = found.iter().map(|fact| {
+        let hits = found.map(|fact| {
             let source = if fact.shared { "shared memory" } else { "your memory" };
             let stored_at = Timestamp::from_second(fact.stored_at / 1000).unwrap_or_default();
             json!({ "text": fact.text, "source": source, "stored_at": stored_at.to_string() })
         });
-        Ok(query::result(hits.collect(), "fact", context))
+        Ok(query::result(hits, "fact", context))
     }
 
     async fn check(&self, setup: &Setup) -> Result<String, String> {
         self.0.memory.search(setup, "", "check", 1).await.map_err(|error| error.to_string())?;
-        Ok("The index of facts answers.".into())
+        query::check_meaning(setup, "The index of facts answers.".into()).await
     }
 }

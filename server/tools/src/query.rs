@@ -1,7 +1,9 @@
 //! What the tools that search the library share.
 
-use aihummer_library::Docs;
-use aihummer_runtime::{CallContext, ToolError};
+use std::time::Duration;
+
+use aihummer_library::{Docs, Found, models::Model};
+use aihummer_runtime::{CallContext, Setup, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -27,12 +29,23 @@ pub(crate) fn validate(query: &str, limit: Option<usize>) -> Result<(), ToolErro
 }
 
 /// The hits that fit a result. `noun` is what a hit is.
-pub(crate) fn result(hits: Vec<Value>, noun: &str, context: &CallContext) -> Value {
+pub(crate) fn result(Found { hits, note }: Found<Value>, noun: &str, context: &CallContext) -> Value {
     let found = hits.len();
     let hits = web::fitting(hits.into_iter(), context.max_chars());
     let none =
         (found == 0).then(|| format!("No {noun} has these words. Try other words for the same thing."));
     let cut =
         (hits.len() < found).then(|| "Further hits did not fit. Ask a narrower question to see them.".into());
-    web::without_nulls(json!({ "hits": hits, "note": web::join_notes([none, cut]) }))
+    web::without_nulls(json!({ "hits": hits, "note": web::join_notes([note, none, cut]) }))
+}
+
+/// Ends a tool's self-check with that of the embeddings endpoint, if there is one.
+pub(crate) async fn check_meaning(setup: &Setup, report: String) -> Result<String, String> {
+    let Some(model) = Model::embedder(setup) else { return Ok(report) };
+    match model.embed(&["check"], Duration::from_secs(20)).await {
+        Ok(_) => Ok(format!("{report} The embeddings endpoint answers.")),
+        Err(cause) => {
+            Err(format!("{report} It searches by keyword only, as the embeddings endpoint failed: {cause}."))
+        }
+    }
 }

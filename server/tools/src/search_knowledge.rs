@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use aihummer_library::{Knowledge, Library};
+use aihummer_library::{Knowledge, Library, models::with_meaning};
 use aihummer_runtime::{Availability, CallContext, Explanation, Setup, ToolError, ToolSpec, TypedTool};
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -25,7 +25,7 @@ impl TypedTool for SearchKnowledge {
                 .into(),
             description_ru: "Ищет в документах организации. Возвращает лучшие фрагменты с источником: \
                           документом и заголовком, страницей или строкой.",
-            settings: vec![],
+            settings: with_meaning(&[]),
             can_write: false,
             open_world: false,
             time_limit: Duration::from_secs(300),
@@ -60,13 +60,14 @@ impl TypedTool for SearchKnowledge {
         context: &CallContext,
     ) -> Result<Value, ToolError> {
         let found = self.0.knowledge.search(context.setup(), &query, limit.unwrap_or(DEFAULT_HITS)).await?;
-        Ok(query::result(found.iter().map(|hit| json!(hit)).collect(), "passage", context))
+        Ok(query::result(found.map(|hit| json!(hit)), "passage", context))
     }
 
     async fn check(&self, setup: &Setup) -> Result<String, String> {
         self.0.knowledge.search(setup, "check", 1).await.map_err(|error| error.to_string())?;
         let documents = Knowledge::list(setup).await.map_err(|error| error.to_string())?;
         let passages: i64 = documents.iter().map(|document| document.passages).sum();
-        Ok(format!("Documents indexed: {}. Passages: {passages}.", documents.len()))
+        query::check_meaning(setup, format!("Documents indexed: {}. Passages: {passages}.", documents.len()))
+            .await
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use aihummer_search::{
-    Document, Index, IndexError, Script,
+    Document, Index, IndexError, Match, Script,
     markdown::{self, Section},
 };
 
@@ -114,17 +114,18 @@ impl Edition {
     }
 
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<DocsHit>, IndexError> {
-        let hits = self.index.search(query, limit)?.into_iter().map(|found| {
-            let page = &self.pages[found.document];
-            let passage = &page.document.passages[found.passage];
-            DocsHit {
-                path: page.path.clone(),
-                title: page.document.title.clone(),
-                heading: passage.heading.clone(),
-                anchor: passage.anchor.clone(),
-                snippet: found.snippet,
-            }
-        });
-        Ok(hits.collect())
+        Ok(self.index.search(query, limit)?.into_iter().map(|found| self.hit(found)).collect())
+    }
+
+    pub fn hit(&self, found: Match) -> DocsHit {
+        let page = &self.pages[found.document];
+        let passage = &page.document.passages[found.passage];
+        DocsHit {
+            path: page.path.clone(),
+            title: page.document.title.clone(),
+            heading: passage.heading.clone(),
+            anchor: passage.anchor.clone(),
+            snippet: found.snippet,
+        }
     }
 }

@@ -5,15 +5,22 @@ mod shelf;
 mod source;
 
 use std::{
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use aihummer_runtime::{Kind, Setting, Settings};
+use aihummer_runtime::{Kind, Setting, Settings, Setup};
 use aihummer_search::IndexError;
 use serde::Serialize;
 use shelf::Shelf;
 use tokio::task::{JoinError, spawn_blocking};
+
+use crate::{
+    Found,
+    meaning::{Meaning, Vectors},
+    models::Model,
+};
 
 pub static DOCS_DIR: Setting = Setting {
     key: "AIHUMMER_DOCS_DIR",
@@ -96,6 +103,8 @@ pub struct Docs {
     loaded: Arc<parking_lot::RwLock<Option<Loaded>>>,
     /// Held while a folder is read, so that it is read once however many calls wait.
     loading: Arc<tokio::sync::Mutex<()>>,
+    /// By language.
+    vectors: parking_lot::Mutex<HashMap<String, Arc<Vectors>>>,
 }
 
 #[derive(Clone)]
@@ -125,6 +134,33 @@ impl Docs {
         }
         let (query, lang) = (query.to_owned(), lang.map(str::to_owned));
         spawn_blocking(move || shelf.search(&query, lang.as_deref(), limit)).await?
+    }
+
+    /// As [`Self::search`], and by meaning too if a model is set.
+    pub async fn find(
+        &self,
+        setup: &Setup,
+        query: &str,
+        lang: Option<&str>,
+        limit: usize,
+    ) -> Result<Found<DocsHit>, DocsError> {
+        Self::validate_query(query)?;
+        let mut meaning = Meaning::Unused;
+        if Model::embedder(setup).is_some() {
+            let edition = self.shelf(&setup.settings).await?.edition_for(query, lang)?;
+            let new = || Vectors::new(format!("docs {}", edition.lang));
+            let vectors = self.vectors.lock().entry(edition.lang.clone()).or_insert_with(new).clone();
+            meaning = vectors.read_query(setup, query).await;
+            if meaning.failure().is_none() {
+                meaning.prepare(setup, &edition.index).await;
+                let query = query.to_owned();
+                let search = move || {
+                    Ok(meaning.search(&edition.index, &query, limit)?.map(|found| edition.hit(found)))
+                };
+                return spawn_blocking(search).await?;
+            }
+        }
+        Ok(Found { hits: self.search(&setup.settings, query, lang, limit).await?, note: meaning.failure() })
     }
 
     /// A page, or with `#anchor` one section of it.

@@ -83,11 +83,16 @@ impl Shelf {
         Ok(Vec::new())
     }
 
+    /// The edition that `lang` names, or else the likeliest for the query.
+    pub fn edition_for(&self, query: &str, lang: Option<&str>) -> Result<Arc<Edition>, DocsError> {
+        Ok(self.edition(lang)?.unwrap_or_else(|| self.editions_for(query)[0]).clone())
+    }
+
     /// Every edition, the likeliest language of the query first.
-    fn editions_for(&self, query: &str) -> Vec<&Edition> {
+    fn editions_for(&self, query: &str) -> Vec<&Arc<Edition>> {
         let script = Script::of_query(query);
         let (mut likely, others): (Vec<_>, Vec<_>) =
-            self.editions.iter().map(Arc::as_ref).partition(|edition| edition.script == script);
+            self.editions.iter().partition(|edition| edition.script == script);
         if likely.len() > 1 {
             likely.sort_by_cached_key(|edition| {
                 let lead = if edition.lang == self.editions[0].lang { DEFAULT_LANGUAGE_LEAD } else { 0.0 };
@@ -102,12 +107,12 @@ impl Shelf {
     }
 
     /// `ru-RU` finds `ru`, and `zh` finds `zh-cn`.
-    fn edition(&self, lang: Option<&str>) -> Result<Option<&Edition>, DocsError> {
+    fn edition(&self, lang: Option<&str>) -> Result<Option<&Arc<Edition>>, DocsError> {
         let Some(lang) = lang.map(normal_code).filter(|lang| !lang.is_empty()) else { return Ok(None) };
         let exact = self.editions.iter().find(|edition| edition.lang == lang || edition.lang.is_empty());
         let related =
             || self.editions.iter().find(|edition| edition.lang.split('-').next() == lang.split('-').next());
-        exact.or_else(related).map(|edition| Some(edition.as_ref())).ok_or_else(|| {
+        exact.or_else(related).map(Some).ok_or_else(|| {
             let (asked, known) = (lang.chars().take(20).collect::<String>(), self.languages().join(", "));
             DocsError::Invalid(format!("The documentation has no language {asked:?}. It has: {known}."))
         })

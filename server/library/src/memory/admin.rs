@@ -21,7 +21,7 @@ impl Memory {
         let is_search = !query.trim().is_empty();
         let mut facts: Vec<MemoryView> = if is_search {
             let found =
-                self.for_admins.search(setup, query, MATCHES).await?.into_iter().map(|(fact, _)| fact);
+                self.for_admins.search(setup, query, MATCHES).await?.hits.into_iter().map(|(fact, _)| fact);
             let wanted =
                 found.filter(|fact| fact.waiting == *waiting && (agent.is_empty() || fact.agent == *agent));
             wanted.take(PAGE_FACTS).map(|fact| MemoryView::clone(&fact)).collect()

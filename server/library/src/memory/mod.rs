@@ -9,7 +9,10 @@ use aihummer_runtime::{Kind, Setting, Setup, digest, new_id, now, read_prose, st
 use aihummer_search::{Document, Passage};
 use parking_lot::Mutex;
 
-use crate::mirror::{Mirror, Mirrored, next_revision};
+use crate::{
+    Found,
+    mirror::{Mirror, Mirrored, next_revision},
+};
 
 pub static MEMORY_CAPTURE: Setting = Setting {
     key: "AIHUMMER_MEMORY_CAPTURE",
@@ -134,11 +137,10 @@ impl Memory {
         caller_id: &str,
         query: &str,
         limit: usize,
-    ) -> Result<Vec<Arc<MemoryView>>, AdminError> {
-        let new = || Arc::new(Mirror::new(FOUND_BY_CALLER, caller_id));
+    ) -> Result<Found<Arc<MemoryView>>, AdminError> {
+        let new = || Arc::new(Mirror::new(FOUND_BY_CALLER, caller_id).with_meaning());
         let mirror = self.by_caller.lock().entry(caller_id.into()).or_insert_with(new).clone();
-        let hits = mirror.search(setup, query, limit).await?;
-        Ok(hits.into_iter().map(|(fact, _)| fact).collect())
+        Ok(mirror.search(setup, query, limit).await?.map(|(fact, _)| fact))
     }
 }
 

@@ -37,6 +37,8 @@ const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
 pub struct CallOptions {
     pub idempotency_key: Option<String>,
     pub wait: Option<Duration>,
+    /// No wait is longer, whether for a person or for the run.
+    pub longest_wait: Option<Duration>,
     /// Names the request, so that [`Runtime::end_wait`] can find it.
     pub request_tag: Option<String>,
     pub progress: Option<Progress>,
@@ -129,11 +131,15 @@ impl Runtime {
 
 impl CallContext {
     fn approval_wait(&self) -> Duration {
-        self.options.wait.unwrap_or_else(|| self.settings().duration(&APPROVAL_WAIT))
+        self.capped(self.options.wait.unwrap_or_else(|| self.settings().duration(&APPROVAL_WAIT)))
     }
 
     /// `wait=0` means "not for a person": a quick call is still answered with its result.
     fn run_wait(&self) -> Duration {
-        self.options.wait.map_or(RUN_WAIT, |wait| wait.max(Duration::from_secs(1)))
+        self.capped(self.options.wait.map_or(RUN_WAIT, |wait| wait.max(Duration::from_secs(1))))
+    }
+
+    fn capped(&self, wait: Duration) -> Duration {
+        self.options.longest_wait.map_or(wait, |longest| wait.min(longest))
     }
 }

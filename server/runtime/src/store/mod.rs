@@ -10,8 +10,7 @@ use aihummer_model::AdminError;
 use sqlx::{Any, AnyPool, pool::PoolConnection};
 use tokio::sync::{Notify, mpsc};
 
-pub(crate) use query::placeholders;
-pub use query::{Parameter, Row, Sql, sql};
+pub use query::{Parameter, Row, Sql, placeholders, sql};
 pub(crate) use writer::Topic;
 pub use writer::Tx;
 

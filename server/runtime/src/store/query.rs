@@ -14,7 +14,7 @@ pub fn sql(text: impl SqlSafeStr) -> Sql {
 }
 
 /// `$first, …` for `count` values.
-pub(crate) fn placeholders(first: usize, count: usize) -> String {
+pub fn placeholders(first: usize, count: usize) -> String {
     (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 

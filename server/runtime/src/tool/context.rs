@@ -1,6 +1,6 @@
 //! What a tool is given: the installation's set-up, and the call in hand.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use aihummer_egress::Egress;
 use serde::Serialize;
@@ -93,9 +93,16 @@ impl CallContext {
         }
     }
 
-    /// Calls another tool as the same caller, through the whole call path.
-    pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
-        Box::pin(self.runtime.call_as(&self.caller, tool, arguments, CallOptions::default())).await
+    /// Whether the tool was in the caller's catalog when this call began.
+    pub fn offers(&self, tool: &str) -> bool {
+        self.snapshot.find_tool(&self.caller, tool).is_ok()
+    }
+
+    /// Calls another tool as the same caller, through the whole call path. After `longest_wait` at the
+    /// latest, it answers `pending` or `running`.
+    pub async fn call(&self, tool: &str, arguments: Value, longest_wait: Duration) -> Outcome {
+        let options = CallOptions { longest_wait: Some(longest_wait), ..CallOptions::default() };
+        Box::pin(self.runtime.call_as(&self.caller, tool, arguments, options)).await
     }
 
     /// Keeps a binary result. Return it as the result's `file`: over MCP, a picture is then also shown.

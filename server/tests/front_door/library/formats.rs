@@ -68,7 +68,11 @@ async fn every_kind_is_read_and_cited_by_heading_page_or_row() {
     let gateway = Gateway::start().await;
     let page = b"<meta charset=windows-1251><title>Help</title><h2>Parking</h2><p>\xc3\xe0\xf0\xe0\xe6 opens at six.<script>hidden()</script>";
     let files: [(&str, &[u8]); 5] = [
-        ("guide.md", "\u{FEFF}---\r\ntitle: Guide\r\n---\r\n## Badges\r\nWear a **lanyard**.\r\n".as_bytes()),
+        (
+            "guide.md",
+            "\u{FEFF}---\r\ntitle: Guide\r\n---\r\n## Badges\r\nWear a **lanyard**.\r\n## No smoking"
+                .as_bytes(),
+        ),
         ("help.html", page),
         ("tides.PDF", &pdf(&[&line("High water"), &line("Ebb at noon")])),
         ("приказ.docx", &docx()),
@@ -79,6 +83,7 @@ async fn every_kind_is_read_and_cited_by_heading_page_or_row() {
     let agent = gateway.agent("a").await;
     for (query, source, text) in [
         ("lanyard", "guide.md, Badges", "Wear a lanyard."),
+        ("smoking", "guide.md", "No smoking"),
         ("гараж", "help.html, Parking", "Гараж opens at six."),
         ("ebb", "tides.PDF, page 2", "Ebb at noon"),
         ("суточных", "приказ.docx, Командировки", "Суточные: 700\nТакси | R&D"),

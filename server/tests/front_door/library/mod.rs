@@ -2,12 +2,15 @@
 
 mod formats;
 mod knowledge;
+mod meaning;
 mod memory;
+mod research;
 
-use reqwest::header;
+use axum::{Json, Router, routing::post};
+use reqwest::{StatusCode, header};
 use serde_json::{Value, json};
 
-use crate::harness::{Agent, Gateway, Install, Reply, Run, assert_contains, http, run};
+use crate::harness::{Agent, Gateway, Install, Reply, Run, Stub, assert_contains, eventually, http, run};
 
 /// One field of each hit.
 async fn found(agent: &Agent, tool: &str, query: &str, field: &str) -> Vec<String> {

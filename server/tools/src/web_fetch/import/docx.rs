@@ -25,18 +25,13 @@ pub(super) fn read(file: &[u8], out: &mut Collector) -> Result<(), String> {
     let (body, styles, notes) =
         (part("word/document.xml")?, part("word/styles.xml")?, part("word/footnotes.xml")?);
     let heading_styles = Document::parse(&styles).map(|styles| heading_styles(&styles)).unwrap_or_default();
-    add_part(&body, "", &heading_styles, out)?;
-    if notes.is_empty() { Ok(()) } else { add_part(&notes, "Footnotes", &heading_styles, out) }
+    add_part(&body, &heading_styles, out)?;
+    if notes.is_empty() { Ok(()) } else { add_part(&notes, &heading_styles, out) }
 }
 
-fn add_part(
-    xml: &str,
-    heading: &str,
-    heading_styles: &HashSet<String>,
-    out: &mut Collector,
-) -> Result<(), String> {
+fn add_part(xml: &str, heading_styles: &HashSet<String>, out: &mut Collector) -> Result<(), String> {
     let part = Document::parse(xml).map_err(|_| DAMAGED)?;
-    let (mut heading, mut section) = (heading.to_owned(), String::new());
+    let (mut heading, mut section) = (String::new(), String::new());
     let mut waiting = vec![part.root()];
     while let Some(node) = waiting.pop() {
         if !matches!(name(node), "p" | "tr") {
@@ -50,7 +45,7 @@ fn add_part(
         if !text.is_empty()
             && (has_outline_level(node) || style.is_some_and(|style| heading_styles.contains(style)))
         {
-            out.add(&heading, "", &std::mem::take(&mut section))?;
+            out.add_section(&heading, &std::mem::take(&mut section))?;
             heading = text.into();
             if out.contents.title.is_empty() {
                 out.contents.title = text.into();
@@ -59,7 +54,7 @@ fn add_part(
             section.extend([text, "\n"]);
         }
     }
-    out.add(&heading, "", &section)
+    out.add_section(&heading, &section)
 }
 
 /// The ids of styles are translated, but the names of the built-in ones are not.

@@ -144,9 +144,18 @@ impl Collector {
         Ok(())
     }
 
+    /// A heading with nothing under it is text itself, unless it is the title, which every passage has.
+    fn add_section(&mut self, heading: &str, text: &str) -> Result<(), String> {
+        if text.is_empty() && heading != self.contents.title {
+            self.add("", "", heading)
+        } else {
+            self.add(heading, "", text)
+        }
+    }
+
     fn add_markdown(&mut self, source: &str) -> Result<(), String> {
         let document = markdown::parse(source, "").document;
         self.contents.title = document.title;
-        document.passages.iter().try_for_each(|passage| self.add(&passage.heading, "", &passage.text))
+        document.passages.iter().try_for_each(|passage| self.add_section(&passage.heading, &passage.text))
     }
 }

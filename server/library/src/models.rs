@@ -1,0 +1,206 @@
+//! OpenAI-compatible endpoints: a model that writes, and one that embeds.
+
+use std::time::Duration;
+
+use aihummer_egress::{HttpFailure, Request, Who};
+use aihummer_runtime::{Kind, Setting, Setup};
+use http::{HeaderValue, Method, header};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+const GROUP: &str = "Models";
+
+pub static LLM_URL: Setting = Setting {
+    key: "AIHUMMER_LLM_GATEWAY_URL",
+    title: "Model endpoint",
+    group: GROUP,
+    help: "The base URL of an OpenAI-compatible API, with its version, such as http://localhost:11434/v1.",
+    help_ru: "Базовый URL OpenAI-совместимого API вместе с версией, например http://localhost:11434/v1.",
+    kind: Kind::Url(&["http", "https"]),
+    default: "",
+    stored_only: false,
+    secret: false,
+};
+
+pub static LLM_MODEL: Setting = Setting {
+    key: "AIHUMMER_LLM_MODEL",
+    title: "Model that writes",
+    group: GROUP,
+    help: "The chat model that plans and writes for deep_research. It is sent the question and the passages found.",
+    help_ru: "Модель, которая планирует и пишет для deep_research. Ей отправляются вопрос и найденные фрагменты.",
+    kind: Kind::Text,
+    default: "",
+    stored_only: false,
+    secret: false,
+};
+
+pub static LLM_KEY: Setting = Setting {
+    key: "AIHUMMER_OPENAI_API_KEY",
+    title: "Key of the model endpoint",
+    group: GROUP,
+    help: "Sent to AIHUMMER_LLM_GATEWAY_URL, and nowhere else.",
+    help_ru: "Отправляется только на AIHUMMER_LLM_GATEWAY_URL.",
+    kind: Kind::Text,
+    default: "",
+    stored_only: false,
+    secret: true,
+};
+
+pub static EMBEDDINGS_MODEL: Setting = Setting {
+    key: "AIHUMMER_EMBEDDINGS_MODEL",
+    title: "Model for search by meaning",
+    group: GROUP,
+    help: "With an embedding model, docs, knowledge and memory are also searched by meaning. It is sent their \
+           text and every query.",
+    help_ru: "С моделью эмбеддингов поиск по документации, базе знаний и памяти учитывает и смысл. Ей \
+           отправляются их тексты и все запросы.",
+    kind: Kind::Text,
+    default: "",
+    stored_only: false,
+    secret: false,
+};
+
+pub static EMBEDDINGS_URL: Setting = Setting {
+    key: "AIHUMMER_EMBEDDINGS_URL",
+    title: "Embeddings endpoint",
+    group: GROUP,
+    help: "The base URL for embeddings, if it is not AIHUMMER_LLM_GATEWAY_URL.",
+    help_ru: "Базовый URL для эмбеддингов, если он отличается от AIHUMMER_LLM_GATEWAY_URL.",
+    kind: Kind::Url(&["http", "https"]),
+    default: "",
+    stored_only: false,
+    secret: false,
+};
+
+pub static EMBEDDINGS_KEY: Setting = Setting {
+    key: "AIHUMMER_EMBEDDINGS_API_KEY",
+    title: "Key of the embeddings endpoint",
+    group: GROUP,
+    help: "Sent to AIHUMMER_EMBEDDINGS_URL, and nowhere else.",
+    help_ru: "Отправляется только на AIHUMMER_EMBEDDINGS_URL.",
+    kind: Kind::Text,
+    default: "",
+    stored_only: false,
+    secret: true,
+};
+
+/// A tool's own settings, and those of search by meaning.
+pub fn with_meaning(own: &[&'static Setting]) -> Vec<&'static Setting> {
+    [own, &[&EMBEDDINGS_MODEL, &EMBEDDINGS_URL, &EMBEDDINGS_KEY, &LLM_URL, &LLM_KEY]].concat()
+}
+
+/// It quotes nothing that the endpoint said, which may repeat a part of the key.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("{} is not set to a value that can be used", .0.key)]
+    Unset(&'static Setting),
+    #[error(transparent)]
+    Request(HttpFailure),
+    #[error("it answered {0}")]
+    Status(http::StatusCode),
+    #[error("its answer is empty, or not in OpenAI's format")]
+    Malformed,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    setup: Setup,
+    name: &'static Setting,
+    url: &'static Setting,
+    key: &'static Setting,
+}
+
+impl Model {
+    pub fn writer(setup: &Setup) -> Option<Self> {
+        Self::new(setup, &LLM_MODEL, &LLM_URL, &LLM_KEY)
+    }
+
+    pub fn embedder(setup: &Setup) -> Option<Self> {
+        match setup.settings.text(&EMBEDDINGS_URL) {
+            "" => Self::new(setup, &EMBEDDINGS_MODEL, &LLM_URL, &LLM_KEY),
+            _ => Self::new(setup, &EMBEDDINGS_MODEL, &EMBEDDINGS_URL, &EMBEDDINGS_KEY),
+        }
+    }
+
+    fn new(
+        setup: &Setup,
+        name: &'static Setting,
+        url: &'static Setting,
+        key: &'static Setting,
+    ) -> Option<Self> {
+        (!setup.settings.text(name).is_empty()).then(|| Self { setup: setup.clone(), name, url, key })
+    }
+
+    pub fn name(&self) -> &str {
+        self.setup.settings.text(self.name)
+    }
+
+    pub async fn write(
+        &self,
+        instructions: &str,
+        text: &str,
+        time_limit: Duration,
+    ) -> Result<String, ModelError> {
+        let messages =
+            json!([{"role": "system", "content": instructions}, {"role": "user", "content": text}]);
+        let answer: Value = self
+            .post("chat/completions", json!({"model": self.name(), "messages": messages}), time_limit)
+            .await?;
+        let content = answer["choices"][0]["message"]["content"].as_str().unwrap_or_default();
+        // Some servers leave a reasoning model's thoughts in.
+        let content = content.rsplit("</think>").next().unwrap_or_default().trim();
+        Some(content.to_owned()).filter(|content| !content.is_empty()).ok_or(ModelError::Malformed)
+    }
+
+    /// A vector of length 1 for each text.
+    pub async fn embed(&self, texts: &[&str], time_limit: Duration) -> Result<Vec<Vec<f32>>, ModelError> {
+        #[derive(Deserialize)]
+        struct Answer {
+            data: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            #[serde(default)]
+            index: usize,
+            embedding: Vec<f32>,
+        }
+        let body = json!({"model": self.name(), "input": texts, "encoding_format": "float"});
+        let Answer { mut data } = self.post("embeddings", body, time_limit).await?;
+        data.sort_by_key(|entry| entry.index);
+        let unit = |Entry { embedding, .. }| {
+            let length = embedding.iter().map(|value| value * value).sum::<f32>().sqrt();
+            length.is_normal().then(|| embedding.iter().map(|value| value / length).collect())
+        };
+        let vectors: Option<Vec<_>> = data.into_iter().map(unit).collect();
+        vectors.filter(|vectors| vectors.len() == texts.len()).ok_or(ModelError::Malformed)
+    }
+
+    async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: Value,
+        time_limit: Duration,
+    ) -> Result<T, ModelError> {
+        let settings = &self.setup.settings;
+        let url = settings.text(self.url).parse().map_err(|_| ModelError::Unset(self.url))?;
+        let request = Request::new(Method::POST, url).header(header::CONTENT_TYPE, "application/json");
+        let mut request = Request { body: body.to_string().into(), max_redirects: 0, time_limit, ..request };
+        request.url.set_path(&format!("{}/{path}", request.url.path().trim_end_matches('/')));
+        if let key @ [_, ..] = settings.text(self.key).as_bytes() {
+            let credentials = HeaderValue::from_bytes(&[b"Bearer ", key].concat());
+            request
+                .headers
+                .insert(header::AUTHORIZATION, credentials.map_err(|_| ModelError::Unset(self.key))?);
+        }
+        let response = self
+            .setup
+            .egress
+            .send(request, Who::Tool)
+            .await
+            .map_err(|error| ModelError::Request(error.failure))?;
+        if !response.status.is_success() {
+            return Err(ModelError::Status(response.status));
+        }
+        serde_json::from_slice(&response.body).map_err(|_| ModelError::Malformed)
+    }
+}
