@@ -14,7 +14,7 @@ use aihummer_runtime::{Kind, Setting, Settings, Setup};
 use aihummer_search::IndexError;
 use serde::Serialize;
 use shelf::Shelf;
-use tokio::task::{JoinError, spawn_blocking};
+use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 
 use crate::{
     Found,
@@ -38,6 +38,8 @@ pub static DOCS_DIR: Setting = Setting {
 
 /// How long a folder is taken to be unchanged.
 const FRESH_FOR: Duration = Duration::from_secs(1);
+/// From this age on it is looked at in the background, so that under steady use no call waits for that.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(750);
 /// How long a call waits for a changed folder to be indexed before it answers from the last index.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Up to this many passages, a search is over too soon to be worth another thread.
@@ -188,15 +190,19 @@ impl Docs {
             let turn = self.loading.clone().lock_owned().await;
             return match self.loaded_from(folder) {
                 Some(loaded) => Ok(loaded.shelf),
-                None => self.load(folder, None, turn).await,
+                None => self.load(folder, None, turn).await?,
             };
         };
-        if folder.is_empty() || last.checked.elapsed() < FRESH_FOR {
+        let age = last.checked.elapsed();
+        if folder.is_empty() || age < LOOK_AGAIN_AFTER {
             return Ok(last.shelf);
         }
         let Ok(turn) = self.loading.clone().try_lock_owned() else { return Ok(last.shelf) };
         let reloading = self.load(folder, Some(last.shelf.clone()), turn);
-        tokio::time::timeout(PATIENCE, reloading).await.unwrap_or(Ok(last.shelf))
+        if age < FRESH_FOR {
+            return Ok(last.shelf);
+        }
+        tokio::time::timeout(PATIENCE, reloading).await.map_or(Ok(last.shelf), |loaded| loaded?)
     }
 
     fn loaded_from(&self, folder: &str) -> Option<Loaded> {
@@ -204,12 +210,12 @@ impl Docs {
     }
 
     /// The work is finished and kept even if the caller leaves.
-    async fn load(
+    fn load(
         &self,
         folder: &str,
         last: Option<Arc<Shelf>>,
         turn: tokio::sync::OwnedMutexGuard<()>,
-    ) -> Result<Arc<Shelf>, DocsError> {
+    ) -> JoinHandle<Result<Arc<Shelf>, DocsError>> {
         let (folder, loaded) = (folder.to_owned(), self.loaded.clone());
         let work = move || {
             let _turn = turn;
@@ -220,7 +226,7 @@ impl Docs {
             let _old = std::mem::replace(&mut *loaded.write(), fresh);
             shelf
         };
-        spawn_blocking(work).await?
+        spawn_blocking(work)
     }
 }
 
