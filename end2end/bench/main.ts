@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 
 import { browser } from "./browser.ts";
 import { calls } from "./calls.ts";
+import { http } from "./http.ts";
 import { meaning, memory } from "./library.ts";
 import { pages } from "./pages.ts";
 import { type Section, table } from "./report.ts";
@@ -14,6 +15,7 @@ const SECTIONS: Record<string, Section> = {
   calls,
   search,
   web,
+  http,
   browser,
   pages,
   memory,

@@ -6,6 +6,12 @@ import type { AddressInfo } from "node:net";
 
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+
+/** In the same two forms as ours. */
+export function answer(result: Record<string, unknown>): CallToolResult {
+  return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: result };
+}
 
 /** Prints its URL once it listens. */
 export async function serve(mcp: McpServer): Promise<void> {

@@ -1,0 +1,67 @@
+// The tools that call a service, against a loopback stand-in that answers at once.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+
+import { Gateway } from "../support/gateway.ts";
+import { describe, load, MCP_HEADERS, mcpCall, startPeer } from "./load.ts";
+import type { Row } from "./report.ts";
+
+const MARK = "the-answer";
+const [CONNECTIONS, SECONDS] = [8, 2];
+const SIZES = { small: MARK, large: `${MARK} ${"Some words of the answer. ".repeat(700)}` };
+
+function answers(): Map<string, string> {
+  const results = Array.from({ length: 30 }, (_, n) => ({ url: `https://example.com/${n}`, title: MARK, content: "A line. ".repeat(20) }));
+  const all = new Map([["/search", JSON.stringify({ results, unresponsive_engines: [] })]]);
+  for (const [path, text] of Object.entries(SIZES)) {
+    const file = { type: "file", name: path, path, size: text.length, encoding: "base64", content: btoa(text), sha: "0" };
+    all.set(`/${path}`, text).set(`/api/v3/repos/acme/site/contents/${path}`, JSON.stringify(file));
+  }
+  return all;
+}
+
+export async function http(): Promise<Row[]> {
+  const served = answers();
+  const upstream = createServer((request, response) => {
+    const answer = served.get(request.url?.split("?")[0] ?? "");
+    request.resume().on("end", () => response.setHeader("Content-Type", "application/json").end(answer));
+  });
+  await once(upstream.listen(0, "127.0.0.1"), "listening");
+  const address = `127.0.0.1:${(upstream.address() as AddressInfo).port}`;
+  const url = `http://${address}`;
+  const gateway = await Gateway.start({ env: { AIHUMMER_APPROVAL_TOOLS: "none", SEARXNG_URL: url } });
+  const peer = await startPeer("http.ts", [url]);
+  const cases: [string, string, object][] = [
+    ["GET, 10 B", "http_request", { method: "GET", url: `${url}/small` }],
+    ["GET, 18 KB", "http_request", { method: "GET", url: `${url}/large` }],
+    ["POST, on disk before it runs", "http_request", { method: "POST", url: `${url}/small`, body: "@ID@" }],
+    ["30 results", "web_search", { query: "tidal power" }],
+    ["10 B", "github_get_file", { repo: "acme/site", path: "small" }],
+    ["18 KB", "github_get_file", { repo: "acme/site", path: "large" }],
+  ];
+  try {
+    await gateway.set("AIHUMMER_EGRESS_ALLOW", address);
+    await gateway.set("AIHUMMER_GITHUB_URL", url);
+    const auth = { Authorization: `Bearer ${await gateway.createAgent("bench")}` };
+    const rows: Row[] = [];
+    for (const [what, tool, args] of cases) {
+      const measure = (to: string, headers: Record<string, string>, body: string) =>
+        load({ url: to, headers, bodies: [body], expect: MARK }, CONNECTIONS, SECONDS);
+      const theirs = await measure(peer.url, peer.headers, mcpCall(tool, args));
+      const ours = await measure(`${gateway.url}/v1/mcp`, { ...auth, ...MCP_HEADERS }, mcpCall(tool, args));
+      const rest = await measure(`${gateway.url}/v1/tools/${tool}`, auth, JSON.stringify(args));
+      rows.push({
+        what: `\`${tool}\`, ${what}`,
+        ours: `MCP ${describe(ours)}; REST ${describe(rest)}`,
+        peer: `TypeScript SDK: ${describe(theirs)}`,
+        ratio: ours.perSecond / theirs.perSecond,
+      });
+    }
+    return rows;
+  } finally {
+    peer.stop();
+    await gateway.stop();
+    upstream.close();
+  }
+}
