@@ -183,5 +183,7 @@ CREATE TABLE files (
     caller_id TEXT NOT NULL,
     name TEXT NOT NULL,
     media_type TEXT NOT NULL,
+    size BIGINT NOT NULL, -- what it counts towards its caller's cap
     bytes BYTEA NOT NULL
 );
+CREATE INDEX files_by_caller ON files (caller_id, id, size);

@@ -21,16 +21,17 @@ for (const [version, mode] of [["2025-11-25", "legacy"], ["2026-07-28", "auto"]]
   });
 }
 
-test("the manual's Python recipe waits through an approval", async ({ gateway, key }) => {
+test("the manual's Python recipe waits through a restart and an approval", async ({ gateway, key }) => {
   const [recipe, russian] = ["en", "ru"].map(
     (language) => /```python\n(.*?)```/s.exec(readFileSync(join(ROOT, "share/docs", language, "recipes.md"), "utf8"))?.[1],
   );
   expect(russian).toBe(recipe);
   await gateway.set("AIHUMMER_APPROVAL_TOOLS", "filesystem_read");
-  await gateway.set("AIHUMMER_APPROVAL_WAIT", "0s");
   const use = `print(call_tool("filesystem_read", {"path": "notes.txt"})["result"]["text"], tools[0]["type"])`;
   const agent = run(PYTHON, ["-c", `${recipe}\n${use}`], { env: { AIHUMMER_URL: gateway.url, AIHUMMER_AGENT_KEY: key } });
-  await gateway.cli(["approvals", "approve", await thePendingCall(gateway)]);
+  const id = await thePendingCall(gateway);
+  await gateway.restart();
+  await gateway.cli(["approvals", "approve", id]);
   expect((await agent).stdout).toBe("hello function\n");
 });
 

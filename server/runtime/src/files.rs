@@ -7,10 +7,13 @@ use crate::{
     Runtime,
     ids::{DAY, new_id},
     now,
+    settings::builtin::FILES_MAX_MB,
     store::sql,
 };
 
 const MAX_FILE_BYTES: usize = 25 << 20;
+/// It bounds how many files one caller has.
+const SMALLEST_COUNTED_BYTES: u64 = 50_000;
 const LINK_LIFE: i64 = DAY;
 pub(crate) const FILE_LIFE: i64 = 7 * DAY;
 
@@ -58,12 +61,23 @@ impl Runtime {
             ));
         }
         let (id, size, expires) = (new_id(), bytes.len() as u64, now() + LINK_LIFE);
+        let cap = self.current_settings().await?.number(&FILES_MAX_MB) * 1_000_000;
         let mut tx = self.0.store.write().await?;
-        sql("INSERT INTO files (id, caller_id, name, media_type, bytes) VALUES ($1, $2, $3, $4, $5)")
+        sql("INSERT INTO files (id, caller_id, name, media_type, size, bytes) VALUES ($1, $2, $3, $4, $5, $6)")
             .bind_all([&id, caller_id, name, media_type])
+            .bind(size.max(SMALLEST_COUNTED_BYTES) as i64)
             .bind(bytes)
             .execute(&mut tx)
             .await?;
+        // An agent in a loop pushes out its own oldest files, and fills no disk.
+        sql("DELETE FROM files WHERE id <> $3 AND id IN (SELECT id FROM (
+                 SELECT id, SUM(size) OVER (ORDER BY id DESC) AS total FROM files WHERE caller_id = $1) AS newest
+             WHERE total > $2)")
+        .bind(caller_id)
+        .bind(cap)
+        .bind(&id)
+        .execute(&mut tx)
+        .await?;
         tx.commit().await?;
         let signature = self.0.vault.sign(&link_claim(&id, expires));
         let url = format!("{}/v1/files/{id}?expires={expires}&signature={signature}", self.base_url());
@@ -83,7 +97,9 @@ impl Runtime {
                 .optional(&mut db)
                 .await?;
         file.filter(|file| !matches!(access, FileAccess::Owner(caller_id) if caller_id != file.caller_id))
-            .ok_or_else(|| AdminError::NotFound("There is no such file. Files are kept for a week.".into()))
+            .ok_or_else(|| {
+                AdminError::NotFound("There is no such file. Files are kept for a week at most.".into())
+            })
     }
 }
 

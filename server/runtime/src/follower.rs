@@ -140,9 +140,14 @@ impl Runtime {
         follower.trusted_until.store(began + LEASE.as_micros() as u64, Ordering::Release);
         *cursor = Cursor { seq: Some(entries.last().map_or(seen, |(seq, ..)| *seq)), stale: false };
 
-        match missed_some {
-            true => self.0.waiters.wake_all(),
-            false => entries.iter().for_each(|(_, _, subject)| self.0.waiters.wake(subject)),
+        for (_, topic, subject) in &entries {
+            match topic.parse() {
+                Ok(Topic::GaveUp) => self.0.waiters.give_up(subject),
+                _ => self.0.waiters.wake(subject),
+            }
+        }
+        if missed_some {
+            self.0.waiters.wake_all();
         }
         let events = [
             (reload, Event::Config),

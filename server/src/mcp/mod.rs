@@ -60,7 +60,7 @@ async fn post(
         return Ok(call.answer(&runtime, &agent.0).await);
     }
     if let Some(request_id) = cancelled_request(&body) {
-        runtime.end_wait(&agent.0, &request_id);
+        runtime.end_wait(&agent.0, &request_id).await?;
     }
     parts.extensions.insert(agent);
     Ok(Box::pin(service.handle(Request::from_parts(parts, Body::from(body)))).await.into_response())

@@ -3,10 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{
-    approvals::Scene,
-    harness::{Agent, Gateway, Reply, assert_contains, binary, http, run},
-};
+use crate::harness::{Agent, Gateway, Reply, Scene, assert_contains, binary, http, run};
 
 /// The answers of REST, MCP, `aihummer call` and `aihummer mcp`, as outcomes without their ids.
 async fn through_every_door(agent: &Agent, tool: &str, arguments: Value) -> Value {
@@ -84,6 +81,7 @@ async fn bad_input_gets_a_clear_error_and_nothing_runs() {
     for (body, http, why) in [
         (r#"{"method": "POST","#.into(), 422, "not valid JSON"),
         ("[".repeat(100_000), 422, "recursion limit"),
+        (format!(r#"{{"body": {}{}}}"#, "[".repeat(126), "]".repeat(126)), 422, "at most 64 deep"),
         ("[1]".into(), 422, "must be a JSON object"),
         (json!({"method": "POST"}).to_string(), 422, "missing field `url`"),
         (json!({"method": 5, "url": url}).to_string(), 422, "method: invalid type"),

@@ -17,6 +17,8 @@ mod mcp;
 mod notices;
 mod records;
 mod reference;
+mod repeats;
+mod results;
 mod settings;
 mod skills;
 mod storage;

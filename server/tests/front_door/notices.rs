@@ -8,10 +8,7 @@ use std::sync::{
 use axum::{Router, http::StatusCode};
 use serde_json::Value;
 
-use crate::{
-    approvals::Scene,
-    harness::{Stub, assert_contains, eventually},
-};
+use crate::harness::{Scene, Stub, assert_contains, eventually};
 
 #[tokio::test]
 async fn a_notice_links_to_the_call_holds_no_argument_and_is_retried_until_it_gets_through() {

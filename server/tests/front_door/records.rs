@@ -1,11 +1,9 @@
 //! What is recorded of calls, and for how long.
 
+use axum::Router;
 use serde_json::json;
 
-use crate::{
-    approvals::Scene,
-    harness::{Gateway, assert_contains, eventually},
-};
+use crate::harness::{Gateway, Scene, Stub, assert_contains, eventually};
 
 const DAY: i64 = 24 * 3600 * 1000;
 
@@ -50,6 +48,39 @@ async fn credentials_reach_their_target_but_no_record_and_no_approver() {
 }
 
 #[tokio::test]
+async fn a_credential_in_a_malformed_call_reaches_no_record() {
+    let mut scene = Scene::new().await;
+    let mut payment = scene.payment(r#"{"password": "two words hunter2"}"#);
+    payment["headers"] = json!(r#"{"Authorization": "Bearer hunter2"}"#);
+    scene.agent.call("http_request", payment).await.assert_error(422, "refused", "headers");
+    scene.gateway.stop().await;
+    let record = scene.gateway.sql("SELECT arguments_preview || error FROM calls").await.concat();
+    assert!(record.contains("Authorization") && !record.contains("hunter2"), "{record}");
+}
+
+#[tokio::test]
+async fn a_read_that_is_under_way_at_a_stop_is_handed_over_and_recorded() {
+    let (release, released) = tokio::sync::watch::channel(false);
+    let held = move || {
+        let mut released = released.clone();
+        async move { drop(released.wait_for(|released| *released).await) }
+    };
+    let Scene { mut gateway, agent, bank } =
+        Scene::with(Stub::start(Router::new().fallback(held)).await).await;
+    let read = async {
+        let reply = agent.call("http_request", json!({"method": "GET", "url": bank.url})).await;
+        release.send_replace(true);
+        reply
+    };
+    let (reply, ()) = tokio::join!(read, async {
+        eventually("the read has arrived", async || bank.received().pop()).await;
+        gateway.stop().await;
+    });
+    assert_eq!(reply.status(), (202, "running"));
+    assert_eq!(gateway.sql("SELECT status FROM calls").await, ["done"]);
+}
+
+#[tokio::test]
 async fn a_models_words_cannot_steer_the_approvers_terminal() {
     let gateway = Gateway::start_with(&[("AIHUMMER_APPROVAL_TOOLS", "filesystem_read")]).await;
     let id = gateway.agent("a").await.ask("filesystem_read", json!({"path": "a\u{1b}[2K\rb\u{202e}c"})).await;
@@ -62,7 +93,8 @@ async fn a_models_words_cannot_steer_the_approvers_terminal() {
 async fn old_records_go_and_a_flood_of_reads_pushes_out_only_reads() {
     let mut scene = Scene::new().await;
     let (open, old, recent) = (scene.ask("open").await, scene.ask("old").await, scene.ask("recent").await);
-    for id in [&old, &recent] {
+    let just_ended = scene.ask("just ended").await;
+    for id in [&old, &recent, &just_ended] {
         scene.gateway.cli(&["approvals", "deny", id]).await;
     }
     scene.gateway.set("AIHUMMER_AUDIT_RETENTION_DAYS", "7").await;
@@ -80,12 +112,15 @@ async fn old_records_go_and_a_flood_of_reads_pushes_out_only_reads() {
     let aged = |id: &str, days: i64| {
         format!("{:012x}{}", i64::from_str_radix(&id[..12], 16).unwrap() - days * DAY, &id[12..])
     };
-    for (id, days) in [(&open, 8), (&old, 8), (&recent, 6)] {
+    gateway
+        .sql(&format!("UPDATE calls SET ended_at = ended_at - 6 * {DAY} WHERE id IN ('{old}', '{recent}')"))
+        .await;
+    for (id, days) in [(&open, 9), (&old, 8), (&just_ended, 8), (&recent, 6)] {
         gateway.sql(&format!("UPDATE calls SET id = '{}' WHERE id = '{id}'", aged(id, days))).await;
     }
     gateway.restart().await;
     let fits = "SELECT MIN(id) FROM calls HAVING SUM(size) BETWEEN 1 AND 1000000 AND COUNT(*) > 100";
     eventually("the records fit the cap", async || gateway.sql(fits).await.pop()).await;
     let kept = gateway.sql("SELECT id FROM calls WHERE tool = 'http_request' ORDER BY id").await;
-    assert_eq!(kept, [aged(&open, 8), aged(&recent, 6)]);
+    assert_eq!(kept, [aged(&open, 9), aged(&just_ended, 8), aged(&recent, 6)]);
 }

@@ -42,6 +42,24 @@ async fn the_master_key_is_private_and_no_other_opens_the_database() {
 }
 
 #[tokio::test]
+async fn an_older_database_is_migrated_whole_and_sqlite_is_copied_first() {
+    let install = Install::new().await;
+    install.cli(&["agents", "create", "kept"]).await;
+    for undo in ["DROP TABLE vectors", "DELETE FROM _sqlx_migrations WHERE version = 3"] {
+        install.sql(undo).await;
+    }
+    assert_contains(install.cli(&["agents", "list"]).await, "kept");
+    let files = install.data_dir().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let copies: Vec<_> = files.filter(|path| path.extension().is_some_and(|end| end == "bak")).collect();
+    assert_eq!(copies.len(), usize::from(install.postgres_url.is_none()));
+    for copy in copies {
+        let url = format!("sqlite://{}", copy.display());
+        let listed = run(install.command(&["agents", "list"]).env("AIHUMMER_DATABASE_URL", url), "").await;
+        assert_contains(listed.stdout, "kept");
+    }
+}
+
+#[tokio::test]
 async fn a_database_from_a_newer_release_is_refused() {
     let install = Install::new().await;
     install.cli(&["tools", "list"]).await;

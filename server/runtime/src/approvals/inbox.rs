@@ -11,7 +11,7 @@ use crate::{
     call::Request,
     ids::id_floor,
     now,
-    records::{Secrets, mask_credential_headers, read_status},
+    records::{mask_credential_headers, read_status},
     store::{StoreError, placeholders, sql},
     text::shorten,
 };
@@ -190,7 +190,7 @@ async fn summaries(db: &mut AnyConnection, ids: &[String]) -> Result<Vec<Approva
         repeat_of: row.repeat_of,
         decided_by: row.decided_by,
         decided_at: row.decided_at,
-        error: row.error.map(|error| Secrets::default().redact(&error).into()),
+        error: row.error,
     };
     Ok(rows.bind_all(ids).all(db).await?.into_iter().map(summary).collect())
 }

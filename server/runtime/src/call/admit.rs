@@ -4,10 +4,13 @@ use aihummer_model::{CallStatus, Fact};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CallError, Ending, Outcome, Plan, codes, limits};
+use super::{
+    CallError, Ending, Outcome, Plan, codes, joined, limits,
+    repeat::{find_repeated, fingerprint},
+};
 use crate::{
     CallContext, Explanation, Runtime, ToolError,
-    ids::{MINUTE, digest, millis},
+    ids::{digest, millis},
     now,
     records::{self, Begun},
     settings::builtin::{APPROVAL_MAX_PENDING, APPROVAL_TTL},
@@ -15,8 +18,6 @@ use crate::{
     text::shorten,
 };
 
-/// How long after a call's end a repeat collects its outcome, if no request has carried that yet.
-const COLLECT_WINDOW: i64 = 10 * MINUTE;
 const MAX_SENTENCE_CHARS: usize = 200;
 
 /// What an approver is asked, and all that will run. It is kept sealed, as it may hold credentials.
@@ -47,13 +48,6 @@ impl Plan {
     }
 }
 
-/// The same for the same caller, tool and arguments, whatever the order of their keys.
-pub(super) fn fingerprint(begun: &Begun, arguments: &Value) -> String {
-    let mut call = serde_json::json!([begun.caller_id, begun.tool, arguments]);
-    call.sort_all_objects();
-    digest(call.to_string())
-}
-
 impl Runtime {
     pub(super) async fn commit_and_wait(&self, begun: Begun, plan: Plan, arguments: Value) -> Outcome {
         let context = &plan.context;
@@ -72,10 +66,10 @@ impl Runtime {
                     }
                     Ok((begun.id, Some(status)))
                 }
-                Err(error) => Err(Box::new(runtime.record_refusal(begun, error).await)),
+                Err(error) => Err(Box::new(runtime.record(begun, Ending::refused(error)).await)),
             }
         });
-        match admitted.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic())) {
+        match joined(admitted).await {
             Ok((id, status)) => self.wait_for(&caller, &id, status, wait, tag).await,
             Err(refusal) => *refusal,
         }
@@ -186,35 +180,6 @@ impl Runtime {
         tx.announce(Topic::Approval, id);
         Ok(())
     }
-}
-
-async fn find_repeated(
-    tx: &mut Tx,
-    caller_id: &str,
-    fingerprint: &str,
-    key: Option<&str>,
-) -> Result<Option<String>, CallError> {
-    if let Some(key) = key {
-        let keyed = sql("SELECT id, fingerprint FROM calls WHERE caller_id = $1 AND idempotency_key = $2");
-        match keyed.bind_all([caller_id, key]).optional::<(String, String)>(tx).await? {
-            Some((id, same)) if same == fingerprint => return Ok(Some(id)),
-            Some(_) => {
-                let message =
-                    "This Idempotency-Key was used for another tool or other arguments. Use a new key.";
-                return Err(CallError::new(codes::IDEMPOTENCY_CONFLICT, message));
-            }
-            None => {}
-        }
-    }
-    // The key goes to a call that had none, so that the next repeat finds it by the key.
-    let joined = sql("UPDATE calls SET idempotency_key = COALESCE(idempotency_key, $2) WHERE id = (
-                          SELECT id FROM calls WHERE fingerprint = $1 AND collected = 0
-                          AND (idempotency_key IS NULL OR $2 IS NULL) AND (ended_at IS NULL OR ended_at > $3)
-                          ORDER BY id DESC LIMIT 1)
-                      RETURNING id");
-    let joined =
-        joined.bind(fingerprint).bind(key).bind(now() - COLLECT_WINDOW).optional::<(String,)>(tx).await?;
-    Ok(joined.map(|(id,)| id))
 }
 
 async fn require_room(tx: &mut Tx, context: &CallContext) -> Result<(), CallError> {

@@ -10,12 +10,14 @@ mod console;
 mod limits;
 mod outcome;
 mod read;
+mod repeat;
 mod run;
 mod wait;
 
 use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
+use tokio::task::JoinError;
 
 pub(crate) use admit::Request;
 pub use call_result::{CALL_RESULT, with_call_result};
@@ -32,6 +34,8 @@ use crate::{
 /// How long a request waits for a call that needs no person. Common clients give up at 60 seconds.
 const RUN_WAIT: Duration = Duration::from_secs(45);
 const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
+/// Well below what the JSON parser takes, so that stored arguments can always be read again.
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct CallOptions {
@@ -72,9 +76,12 @@ impl Runtime {
             _ => {}
         }
         let begun = Begun::new(new_id(), &snapshot, caller, tool, &arguments);
-        let plan = match self.plan(&snapshot, caller, tool, &arguments, options) {
+        let plan = match self.plan(&snapshot, caller, tool, &arguments, options.clone()) {
             Ok(plan) => plan,
-            Err(error) => return self.record_refusal(begun, error).await,
+            Err(error) if snapshot.renew(caller).is_some() && snapshot.catalog.contains(tool) => {
+                return Box::pin(self.refuse_unless_it_ran(caller, begun, &arguments, options, error)).await;
+            }
+            Err(error) => return self.record(begun, Ending::refused(error)).await,
         };
         if plan.gated || plan.allowed_by.is_some() || plan.invocation.writes() {
             Box::pin(self.commit_and_wait(begun, plan, arguments)).await
@@ -86,13 +93,14 @@ impl Runtime {
     /// Records a request that a door could not even read, and gives its answer.
     pub async fn refuse(&self, caller: &Caller, tool: &str, error: CallError) -> Outcome {
         let Ok(snapshot) = self.snapshot().await else { return Outcome::refused(error) };
-        self.record_refusal(Begun::new(new_id(), &snapshot, caller, tool, &Value::Null), error).await
+        self.record(Begun::new(new_id(), &snapshot, caller, tool, &Value::Null), Ending::refused(error)).await
     }
 
-    async fn record_refusal(&self, begun: Begun, error: CallError) -> Outcome {
+    /// For a call that has no effect of its own, and so is answered even if it cannot be recorded.
+    async fn record(&self, begun: Begun, ending: Ending) -> Outcome {
         match self.0.recorder.reserve(begun).await {
-            Ok(slot) => slot.end(Ending::refused(error)),
-            Err(_) => Outcome::refused(error),
+            Ok(slot) => slot.end(ending),
+            Err(_) => ending.of(new_id()),
         }
     }
 
@@ -109,6 +117,10 @@ impl Runtime {
         let entry = snapshot.find_tool(caller, tool)?;
         if !arguments.is_object() {
             return Err(CallError::new(codes::INVALID_ARGUMENTS, "The arguments must be a JSON object."));
+        }
+        if depth(arguments) > MAX_DEPTH {
+            let message = format!("The arguments can be nested at most {MAX_DEPTH} deep.");
+            return Err(CallError::new(codes::INVALID_ARGUMENTS, message));
         }
         if options.idempotency_key.as_ref().is_some_and(|key| key.len() > MAX_IDEMPOTENCY_KEY_BYTES) {
             let message = format!("An Idempotency-Key can have at most {MAX_IDEMPOTENCY_KEY_BYTES} bytes.");
@@ -127,6 +139,19 @@ impl Runtime {
         };
         Ok(Plan { invocation, context, gated: gated && allowed_by.is_none(), allowed_by })
     }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// What a task of ours gives. A tool's panic is caught where the tool runs, so any other is passed on.
+async fn joined<T>(task: impl Future<Output = Result<T, JoinError>>) -> T {
+    task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 impl CallContext {

@@ -4,7 +4,7 @@ use aihummer_model::{AdminError, CallStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CALL_RESULT, ToolError, ids::new_id, store::StoreError};
+use crate::{CALL_RESULT, ToolError, ids::new_id, records::Secrets, store::StoreError};
 
 /// The refusals that a door tells apart.
 pub mod codes {
@@ -97,6 +97,11 @@ impl CallError {
         let message = message.into();
         // Errors quote what they were given, which may be megabytes.
         Self { code: code.into(), message: crate::text::shorten(&message, 2000) }
+    }
+
+    /// As it is stored: an error may quote a credential that it was given.
+    pub(crate) fn redacted(&self) -> Self {
+        Self { code: self.code.clone(), message: Secrets::default().redact(&self.message).into() }
     }
 
     pub(crate) fn key_ended() -> Self {

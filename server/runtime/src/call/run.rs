@@ -61,7 +61,8 @@ impl Runtime {
         ending: &Ending,
         micros: i64,
     ) -> Result<(), StoreError> {
-        let error = ending.error.as_ref();
+        let error = ending.error.as_ref().map(CallError::redacted);
+        let (code, message) = error.map(|error| (error.code, error.message)).unzip();
         let (preview, sealed) = (ending
             .result
             .as_ref()
@@ -73,7 +74,7 @@ impl Runtime {
                          WHERE id = $1 AND owner = $2 AND ended_at IS NULL RETURNING expires_at")
         .bind_all([id, &self.0.id])
         .bind(ending.status)
-        .bind_all([error.map(|error| &error.code), error.map(|error| &error.message)])
+        .bind_all([code, message])
         .bind_all([preview, sealed])
         .bind_all([micros, now()])
         .optional::<(Option<i64>,)>(&mut tx)

@@ -2,16 +2,18 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use aihummer_model::CallStatus;
+use aihummer_model::{AdminError, CallStatus};
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{CallError, Ending, Outcome, codes};
 use crate::{
-    Caller, Runtime, records,
+    Caller, Runtime,
+    ids::digest,
+    records,
     settings::builtin::MAX_WAIT,
-    store::{StoreError, sql},
+    store::{StoreError, Topic, sql},
     text::shorten,
 };
 
@@ -24,8 +26,7 @@ pub(crate) struct Waiters(Mutex<HashMap<String, Vec<Arc<Waiter>>>>);
 struct Waiter {
     changed: Notify,
     given_up: CancellationToken,
-    caller_id: String,
-    request_tag: Option<String>,
+    request: Option<String>,
 }
 
 struct Registration<'a> {
@@ -41,6 +42,12 @@ impl Waiters {
 
     pub(crate) fn wake_all(&self) {
         self.0.lock().values().flatten().for_each(|waiter| waiter.changed.notify_one());
+    }
+
+    pub(crate) fn give_up(&self, request: &str) {
+        (self.0.lock().values().flatten())
+            .filter(|waiter| waiter.request.as_deref() == Some(request))
+            .for_each(|waiter| waiter.given_up.cancel());
     }
 
     fn register<'a>(&'a self, call_id: &'a str, waiter: Waiter) -> Registration<'a> {
@@ -78,13 +85,12 @@ impl Runtime {
     }
 
     /// Ends the wait of a request whose client has given up on it, so that it does not carry off the outcome.
-    pub fn end_wait(&self, caller: &Caller, request_tag: &str) {
-        let by_call = self.0.waiters.0.lock();
-        (by_call.values().flatten())
-            .filter(|waiter| {
-                waiter.caller_id == caller.id && waiter.request_tag.as_deref() == Some(request_tag)
-            })
-            .for_each(|waiter| waiter.given_up.cancel());
+    /// That request may be on another replica, so this goes through the change log.
+    pub async fn end_wait(&self, caller: &Caller, request_tag: &str) -> Result<(), AdminError> {
+        let mut tx = self.0.store.write().await?;
+        tx.announce(Topic::GaveUp, &request_name(caller, request_tag));
+        tx.commit().await?;
+        self.catch_up().await.map(drop)
     }
 
     /// For a call that is known to be committed, so that no answer may read as "nothing ran".
@@ -110,7 +116,8 @@ impl Runtime {
     ) -> Result<Outcome, CallError> {
         let deadline = Instant::now() + wait.min(MAX_WAIT);
         let given_up = self.0.stopping.child_token();
-        let waiter = Waiter { changed: Notify::new(), given_up, caller_id: caller.id.clone(), request_tag };
+        let request = request_tag.map(|tag| request_name(caller, &tag));
+        let waiter = Waiter { changed: Notify::new(), given_up, request };
         let registration = self.0.waiters.register(id, waiter);
         let waiter = &registration.waiter;
         loop {
@@ -182,6 +189,10 @@ impl Runtime {
         Self::end_unstarted(&mut tx, id, ending).await?;
         Ok(tx.commit().await?)
     }
+}
+
+fn request_name(caller: &Caller, tag: &str) -> String {
+    digest(format!("{} {tag}", caller.id))
 }
 
 fn unknown_call(id: &str) -> CallError {

@@ -5,7 +5,7 @@ use aihummer_model::{
 };
 use sqlx::AssertSqlSafe;
 
-use super::{Secrets, read_status};
+use super::read_status;
 use crate::{Runtime, ids::id_floor, store::sql};
 
 const MAX_PAGE: i64 = 5000;
@@ -79,8 +79,7 @@ impl From<CallRow> for ActivityEntry {
             duration_micros: row.duration_micros,
             arguments: row.arguments_preview,
             result: row.result_preview,
-            // An error may quote the URL that the agent gave.
-            error: row.error.map(|error| Secrets::default().redact(&error).into()),
+            error: row.error,
             decided_by: row.decided_by,
         })
     }

@@ -80,6 +80,12 @@ mod tests {
         let secrets = Secrets::new(["our-own-secret".into(), "postgres://a:postgres@db/x".into()].iter());
         let shown = |value| preview(&value, &secrets);
         for (given, expected) in [
+            (
+                json!(r#"{"Authorization":"Bearer a b","c":1}"#),
+                r#""{\"Authorization\":\"[hidden]\",\"c\":1}""#,
+            ),
+            (json!(r#"not "{\"token\": \"a b\"}""#), r#""not \"{\\\"token\\\": \\\"[hidden]\"""#),
+            (json!("Cookie: a=1; b=2\nHost: h"), r#""Cookie: [hidden]\nHost: h""#),
             (json!("postgres at postgres://a:postgres@db/x"), r#""postgres at [hidden]""#),
             (
                 json!({"headers": {"X-Api-Key": "k", "Accept": "*/*"}}),

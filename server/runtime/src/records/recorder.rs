@@ -116,7 +116,7 @@ impl Slot<'_> {
             status: ending.status,
             micros: begun.clock.elapsed().as_micros() as i64,
             result_preview: ending.result.as_ref().map(result_preview),
-            error: ending.error.clone(),
+            error: ending.error.as_ref().map(CallError::redacted),
             begun,
         }));
         Some(id)

@@ -14,31 +14,18 @@ use crate::{
 /// How long the full result of a committed call can be collected.
 const RESULT_LIFE: i64 = DAY;
 
-/// Each step is short, so that calls get their turns in between.
-macro_rules! delete_oldest {
-    ($condition:literal) => {
-        concat!(
-            "DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id < $1 AND ",
-            $condition,
-            " ORDER BY id LIMIT 500) RETURNING size"
-        )
-    };
-}
-
-const READS: &str = delete_oldest!("fingerprint IS NULL");
-const ENDED: &str = delete_oldest!("(fingerprint IS NULL OR ended_at IS NOT NULL)");
-
 impl Runtime {
     pub(crate) async fn prune_records(&self) -> Result<(), AdminError> {
         let settings = self.current_settings().await?;
         let too_old = id_floor(now() - settings.number(&AUDIT_RETENTION_DAYS) * DAY);
-        while self.delete_calls(ENDED, &too_old).await? {}
+        // However long a call has waited, its agent gets the time to collect it.
+        let collected = now() - RESULT_LIFE;
+        while self.delete_calls(&too_old, collected).await? {}
 
         // Reads go first, so that a flood of them cannot push out the record of what was approved.
-        // Other calls stay for as long as a repeat may be looking for them.
-        for (statement, below) in [(READS, now()), (ENDED, now() - RESULT_LIFE)] {
+        for ended_before in [0, collected] {
             while self.calls_size().await? > settings.number(&AUDIT_MAX_MB) * 1_000_000
-                && self.delete_calls(statement, &id_floor(below)).await?
+                && self.delete_calls(&id_floor(now()), ended_before).await?
             {}
         }
 
@@ -57,10 +44,15 @@ impl Runtime {
         sql("SELECT bytes FROM calls_size").number(&mut *self.0.store.read().await?).await
     }
 
-    /// Gives whether there was anything to delete.
-    async fn delete_calls(&self, statement: &'static str, below_id: &str) -> Result<bool, StoreError> {
+    /// Deletes some ungated reads, and other calls that have ended in time: few, so that calls get their turns
+    /// in between. Gives whether there were any.
+    async fn delete_calls(&self, below_id: &str, ended_before: i64) -> Result<bool, StoreError> {
         let mut tx = self.0.store.write().await?;
-        let sizes: Vec<(i64,)> = sql(statement).bind(below_id).all(&mut tx).await?;
+        let oldest = sql("DELETE FROM calls WHERE id IN (
+                              SELECT id FROM calls WHERE id < $1 AND (fingerprint IS NULL OR ended_at < $2)
+                              ORDER BY id LIMIT 500)
+                          RETURNING size");
+        let sizes: Vec<(i64,)> = oldest.bind(below_id).bind(ended_before).all(&mut tx).await?;
         if sizes.is_empty() {
             return Ok(false);
         }

@@ -17,11 +17,16 @@ const CREDENTIAL_WORDS: &str = "authorization|cookie|token|secret|passw(?:or)?d|
 
 static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i-u){CREDENTIAL_WORDS}")));
 
-/// An agent's key, a URL's password, or the like of `token=…`. The groups are what stays.
+/// The groups are what stays.
 static CREDENTIAL_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(
-        r#"(ah-)[0-9a-f]{{16,}}|(://[^/:@ ]*:)[^/@ ]+(@)|((?i-u:{CREDENTIAL_WORDS})(?:=|" ?: ?"|: (?:Bearer|Basic) ))[^"&; \n]+"#
-    ))
+    let name = format!("(?i-u:{CREDENTIAL_WORDS})");
+    let agent_key = r"(ah-)[0-9a-f]{16,}";
+    let in_url = r"(://[^/:@ ]*:)[^/@ ]+(?<after>@)";
+    // An error may quote JSON with its quotes escaped.
+    let in_json = format!(r#"({name}\\?" *: *\\?")(?:[^"\\]|\\.)+"#);
+    let in_query = format!(r#"({name}=)[^"& \n]+"#);
+    let in_header = r#"((?i-u:authorization|cookie|api-key): *)[^"\n]+"#;
+    pattern(&[agent_key, in_url, &in_json, &in_query, in_header].join("|"))
 });
 
 fn pattern(source: &str) -> Regex {
@@ -45,6 +50,10 @@ impl Secrets {
             .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
     }
 
+    pub(crate) fn occur_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret))
+    }
+
     pub(crate) fn mask_all(&self, value: &mut Value) {
         match value {
             _ if self.0.is_empty() => {}
@@ -57,12 +66,14 @@ impl Secrets {
 
     /// For records: it also masks what only looks like a credential.
     pub(crate) fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.0.iter().any(|secret| text.contains(secret)) {
+        if self.occur_in(text) {
             return Self::default().redact(&self.masked(text.into())).into_owned().into();
         }
         CREDENTIAL_IN_TEXT.replace_all(text, |found: &Captures| {
-            let kept = |group| found.get(group).map_or("", |part| part.as_str());
-            [kept(1), kept(2), kept(4), MASK, kept(3)].concat()
+            let before = found.iter().skip(1).flatten().next();
+            let [before, after] =
+                [before, found.name("after")].map(|kept| kept.map_or("", |kept| kept.as_str()));
+            [before, MASK, after].concat()
         })
     }
 }

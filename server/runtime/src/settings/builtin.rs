@@ -11,6 +11,7 @@ pub(crate) static SETTINGS: &[&Setting] = &[
     &APPROVAL_TTL,
     &APPROVAL_MAX_PENDING,
     &MAX_RESULT_CHARS,
+    &FILES_MAX_MB,
     &AUDIT_RETENTION_DAYS,
     &AUDIT_MAX_MB,
 ];
@@ -84,6 +85,16 @@ pub(crate) static MAX_RESULT_CHARS: Setting = Setting {
     help_ru: "В символах. Более длинный текст выдаётся частями, чтобы уместиться в контекстное окно модели.",
     kind: Kind::Number { min: 1000, max: 1_000_000 },
     default: "20000",
+    ..RECORDS
+};
+
+pub(crate) static FILES_MAX_MB: Setting = Setting {
+    key: "AIHUMMER_FILES_MAX_MB",
+    title: "Files of one agent",
+    help: "In megabytes. Past it, that agent's oldest downloads and screenshots are deleted before their week is up.",
+    help_ru: "В мегабайтах. Сверх этого самые старые загрузки и снимки экрана агента удаляются, не дожидаясь недели.",
+    kind: Kind::Number { min: 1, max: 1_000_000 },
+    default: "500",
     ..RECORDS
 };
 

@@ -32,6 +32,8 @@ pub(crate) enum Topic {
     Call,
     /// An admin's change to something that no snapshot holds.
     Content,
+    /// The request that the subject names has lost its client.
+    GaveUp,
 }
 
 /// A turn at writing. Dropping it undoes its work. Never ask for a second while holding one.

@@ -123,6 +123,10 @@ impl CallContext {
 
     /// The part of `text` that starts `offset` characters in and fits a result.
     pub fn page(&self, text: &str, offset: Option<u64>, max_chars: Option<u64>) -> Result<Page, ToolError> {
+        // Before the cut, as the halves of a secret would not be recognised afterwards.
+        let secrets = &self.settings().secrets;
+        let masked = secrets.occur_in(text).then(|| secrets.masked(text.into()));
+        let text = masked.as_deref().unwrap_or(text);
         let offset = offset.unwrap_or(0) as usize;
         let limit = max_chars.map_or(usize::MAX, |chars| chars as usize).clamp(1, self.max_chars());
         let rest = &text[crate::text::prefix(text, offset).len()..];

@@ -1,11 +1,13 @@
 mod agent;
 mod gateway;
+mod scene;
 mod stub;
 
 use std::time::Duration;
 
 pub use agent::{Agent, Reply, http};
 pub use gateway::{Gateway, Install, Run, binary, run};
+pub use scene::Scene;
 pub use stub::Stub;
 
 /// Waits for something that happens in the background. The limit is only there to end a failing test.
