@@ -129,6 +129,10 @@ impl Knowledge {
         }
         next_revision::<DocumentRow>(&mut change.tx, true).await?;
         let remaining = sql("SELECT COUNT(*) FROM documents").number(&mut change.tx).await?;
+        if remaining == 0 {
+            // The tool goes off, so no search will come to delete them.
+            sql("DELETE FROM vectors WHERE collection LIKE 'documents %'").execute(&mut change.tx).await?;
+        }
         change.provide(PREREQUISITE, remaining > 0).await?;
         change.save("knowledge.remove", name, "").await
     }

@@ -102,6 +102,13 @@ pub enum ModelError {
     Malformed,
 }
 
+impl ModelError {
+    /// Servers differ in the status that they give a text that is too long.
+    pub(crate) fn blames_the_input(&self) -> bool {
+        matches!(self, Self::Status(status) if matches!(status.as_u16(), 400 | 413 | 422 | 500))
+    }
+}
+
 #[derive(Clone)]
 pub struct Model {
     setup: Setup,

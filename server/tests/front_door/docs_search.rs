@@ -234,3 +234,11 @@ async fn changes_are_picked_up_without_a_restart() {
     served.gateway.cli(&["settings", "unset", "AIHUMMER_DOCS_DIR"]).await;
     assert_eq!(served.read("filesystem.md").await.result()["title"], "Reading files");
 }
+
+#[tokio::test]
+async fn a_departments_folder_is_not_taken_for_a_translation() {
+    let pages = [("onboarding.md", "Ask for a laptop."), ("it/onboarding.md", "Image the laptop.")];
+    let mut paths = Served::start(&pages).await.paths("laptop", None).await;
+    paths.sort();
+    assert_eq!(paths, ["it/onboarding.md", "onboarding.md"]);
+}

@@ -15,8 +15,8 @@ use super::{DocsHit, source::without_extension};
 
 const DEFAULT_LANGUAGE: &str = "en";
 
-/// A folder that only looks like one of these, such as `it` or `hr`, does no harm: its pages translate
-/// no others, so they are in every edition.
+/// With no other language beside it, such a folder is more likely a department's or a country's.
+const DOUBTFUL: [&str; 3] = ["id", "it", "uk"];
 const LANGUAGES: &str = "ar az be bg bn cs da de el en es fa fi fr he hi hu hy id it ja ka kk ko nb nl no pl pt ro ru sk sr sv th tr uk uz vi zh";
 
 pub(super) struct Page {
@@ -81,7 +81,9 @@ pub(super) struct Edition {
 impl Edition {
     /// At least one, with the default first.
     pub fn all(pages: &[Arc<Page>], last: &[Arc<Self>]) -> Result<Vec<Arc<Self>>, IndexError> {
-        if !pages.iter().any(|page| language_folder(&page.path).is_some()) {
+        let folders: HashSet<_> =
+            pages.iter().filter_map(|page| Some(language_folder(&page.path)?.0)).collect();
+        if folders.iter().all(|folder| DOUBTFUL.contains(&folder.to_lowercase().as_str())) {
             return Ok(vec![Self::index("", pages.to_vec(), last)?]);
         }
         let languages: BTreeSet<_> =

@@ -17,7 +17,7 @@ use sqlx::AssertSqlSafe;
 use tokio::{sync::watch, task::spawn_blocking, time::Instant};
 
 use super::{REST, Vectors, input};
-use crate::models::Model;
+use crate::models::{Model, ModelError};
 
 const TEXTS_PER_REQUEST: usize = 32;
 const DIGESTS_PER_QUERY: usize = 500;
@@ -94,18 +94,29 @@ impl Work {
             if self.is_outdated() || failures == MAX_FAILURES_IN_A_ROW {
                 break;
             }
-            let texts: Vec<_> =
-                batch.iter().map(|slot| text(&self.documents[slot.document], slot.passage)).collect();
-            match self.model.embed(&texts.iter().map(String::as_str).collect::<Vec<_>>(), REQUEST_LIMIT).await
-            {
-                Ok(vectors) => {
-                    failures = 0;
-                    self.save(batch, vectors).await?;
+            let mut results = vec![self.embed(batch).await?];
+            if batch.len() > 1 && results[0].as_ref().is_err_and(ModelError::blames_the_input) {
+                results.clear();
+                for one in batch.chunks(1) {
+                    results.push(self.embed(one).await?);
                 }
-                Err(cause) => (outcome, failures) = (Err(cause.into()), failures + 1),
+            }
+            failures = if results.iter().any(Result::is_ok) { 0 } else { failures + 1 };
+            if let Some(cause) = results.into_iter().find_map(Result::err) {
+                outcome = Err(cause.into());
             }
         }
         outcome
+    }
+
+    /// The inner error is the model's.
+    async fn embed(&self, batch: &[&Slot]) -> Result<Result<(), ModelError>, AdminError> {
+        let texts: Vec<_> =
+            batch.iter().map(|slot| text(&self.documents[slot.document], slot.passage)).collect();
+        match self.model.embed(&texts.iter().map(String::as_str).collect::<Vec<_>>(), REQUEST_LIMIT).await {
+            Ok(vectors) => self.save(batch, vectors).await.map(Ok),
+            Err(cause) => Ok(Err(cause)),
+        }
     }
 
     fn is_outdated(&self) -> bool {

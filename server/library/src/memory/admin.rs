@@ -78,8 +78,15 @@ impl Memory {
         if twins.bind_all([id, &digest]).number(&mut change.tx).await? > 0 {
             return Err(AdminError::invalid("text", "This agent already has that fact."));
         }
-        let statement = sql("UPDATE memories SET text = $2, digest = $3 WHERE id = $1 RETURNING agent");
-        alter(change, "memory.edit", id, statement.bind_all([id, &text, &digest])).await
+        let statement =
+            sql("UPDATE memories SET text = $2, digest = $3, stored_at = $4 WHERE id = $1 RETURNING agent");
+        alter(
+            change,
+            "memory.edit",
+            id,
+            statement.bind_all([id, &text, &digest]).bind(aihummer_runtime::now()),
+        )
+        .await
     }
 
     pub async fn delete(runtime: &Runtime, by: &Actor, id: &str) -> Result<(), AdminError> {

@@ -103,11 +103,13 @@ impl Memory {
                 .await?;
         let is_kept = matches!(known, Some((_, 0)));
         match &known {
-            Some(_) if is_kept || waits => {}
+            Some(_) if waits => {}
+            // It is true as of now, whatever was stored in between.
             Some((id, _)) => {
                 let revision = next_revision::<FactRow>(&mut tx, true).await?;
-                let keep = sql("UPDATE memories SET waiting = 0, revision = $1 WHERE id = $2");
-                keep.bind(revision).bind(id).execute(&mut tx).await?;
+                let keep =
+                    sql("UPDATE memories SET waiting = 0, revision = $1, stored_at = $2 WHERE id = $3");
+                keep.bind_all([revision, now()]).bind(id).execute(&mut tx).await?;
             }
             None => {
                 let count = sql("SELECT COUNT(*) FROM memories WHERE caller_id = $1").bind(caller_id);

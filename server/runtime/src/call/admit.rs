@@ -76,7 +76,8 @@ impl Runtime {
     }
 
     async fn admit(&self, begun: &Begun, plan: &Plan, arguments: Value) -> Result<Admission, CallError> {
-        let fingerprint = fingerprint(begun, &arguments);
+        let is_step = plan.context.options.is_step;
+        let fingerprint = if is_step { begun.id.clone() } else { fingerprint(begun, &arguments) };
         let key = plan.context.options.idempotency_key.as_deref();
         // Its error counts only for a new call: what a repeat names may be gone because the first one ran.
         let explanation = if plan.gated { Some(plan.explain().await) } else { None };

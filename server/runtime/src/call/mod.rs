@@ -43,6 +43,8 @@ pub struct CallOptions {
     pub wait: Option<Duration>,
     /// No wait is longer, whether for a person or for the run.
     pub longest_wait: Option<Duration>,
+    /// A tool makes it, and may withdraw it: it is nobody's repeat, and nobody joins it.
+    pub is_step: bool,
     /// Names the request, so that [`Runtime::end_wait`] can find it.
     pub request_tag: Option<String>,
     pub progress: Option<Progress>,

@@ -101,7 +101,8 @@ impl CallContext {
     /// Calls another tool as the same caller, through the whole call path. After `longest_wait` at the
     /// latest, it answers `pending` or `running`.
     pub async fn call(&self, tool: &str, arguments: Value, longest_wait: Duration) -> Outcome {
-        let options = CallOptions { longest_wait: Some(longest_wait), ..CallOptions::default() };
+        let options =
+            CallOptions { longest_wait: Some(longest_wait), is_step: true, ..CallOptions::default() };
         Box::pin(self.runtime.call_as(&self.caller, tool, arguments, options)).await
     }
 

@@ -31,7 +31,7 @@ pub struct Section {
     pub anchor: String,
     /// Its part of the body, subsections included.
     pub bytes: Range<usize>,
-    level: usize,
+    pub level: usize,
 }
 
 /// The anchor of a heading, given its text without markup: the `{#id}` that ends it, or else the slug

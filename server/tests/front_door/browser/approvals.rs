@@ -77,3 +77,15 @@ async fn an_approval_holds_only_for_the_page_that_was_shown() {
     session.approve(&id).await.assert_error(200, "refused", "pages close when they lie idle");
     assert!(session.orders().is_empty());
 }
+
+#[tokio::test]
+async fn an_approval_covers_a_field_that_lies_outside_its_form() {
+    let html = "<input form=f name=sum aria-label=Sum><form id=f method=post action=/orders><button>Pay</button></form>";
+    let session = Session::start(page("/pay", html), &[]).await;
+    let form = session.open("/pay").await;
+    let paying = session.agent.ask("browser", click(&form, "Pay")).await;
+    let typing = json!({"action": "type", "ref": reference(&form, "Sum"), "text": "9000"});
+    session.approve(&session.agent.ask("browser", typing).await).await.result();
+    session.approve(&paying).await.assert_error(200, "refused", "has changed");
+    assert!(session.orders().is_empty());
+}

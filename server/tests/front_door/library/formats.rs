@@ -96,6 +96,17 @@ async fn every_kind_is_read_and_cited_by_heading_page_or_row() {
 }
 
 #[tokio::test]
+async fn sections_of_one_name_are_told_apart_by_the_headings_above_them() {
+    let gateway = Gateway::start().await;
+    let guide = b"## Linux\n### Install\nRun apt.\n## Windows\n### Install\nRun the msi.\n## Help\nCall us.";
+    add(&gateway, &[("f.md", guide)]).await;
+    let agent = gateway.agent("a").await;
+    for (query, source) in [("install on Windows", "f.md, Windows > Install"), ("call", "f.md, Help")] {
+        assert_eq!(found(&agent, "search_knowledge", query, "source").await[0], source);
+    }
+}
+
+#[tokio::test]
 async fn a_table_reads_the_same_however_it_was_saved() {
     let gateway = Gateway::start().await;
     let clean = "Item,Price\nBolt,\"1,5\"\nRivet,\"2,5\"\n";
@@ -126,6 +137,15 @@ async fn a_table_reads_the_same_however_it_was_saved() {
     ];
     assert_eq!(sources, rows);
 
+    for (title, header, row, expected) in [
+        ("Staff;;;HR", "Name;Phone;Room;Team", "Ann;12;5;A", "Name: Ann; Phone: 12; Room: 5; Team: A"),
+        ("Price list;January 2024", "Item;Price", "Ann;2,5", "Item: Ann; Price: 2,5"),
+        ("Report date;01.02.2024", "Item;Price", "Ann;2,5", "Item: Ann; Price: 2,5"),
+    ] {
+        add(&gateway, &[("titled.csv", [title, header, row].join("\n").as_bytes())]).await;
+        assert_eq!(found(&agent, "search_knowledge", "ann", "text").await, [expected]);
+    }
+
     add(&gateway, &[("bare.csv", b"Washer,4\nNail,5\n")]).await;
     assert_eq!(found(&agent, "search_knowledge", "washer", "text").await, ["Washer; 4"]);
 }
@@ -140,7 +160,8 @@ async fn a_file_that_cannot_be_read_is_named_with_its_cause_and_the_others_go_in
             "ab".repeat(32)
         ),
     );
-    let unreadable: [(&str, &[u8], &str); 9] = [
+    let unreadable: [(&str, &[u8], &str); _] = [
+        ("open.csv", b"Item,Size\r\nPipe,\"5 inch\r\nBolt,3\r\n", "A quote on line 2 is never closed"),
         ("scan.pdf", &pdf(&["0 0 9 9 re f"]), "The PDF has no text: its pages may be scanned"),
         ("locked.pdf", locked.as_bytes(), "The PDF needs a password"),
         ("locked.docx", b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1", "It needs a password"),

@@ -7,6 +7,9 @@ const CAR: &str = "what car does she drive";
 /// Has a dimension for each of three topics, and lists its vectors backwards.
 async fn embedder() -> Stub {
     let embed = async |Json(request): Json<Value>| {
+        if request["input"].to_string().contains("overlong") {
+            return Err(StatusCode::PAYLOAD_TOO_LARGE);
+        }
         let topics = [["car", "škoda"], ["pet", "kitten"], ["meal", "soup"]];
         let texts =
             request["input"].as_array().unwrap().iter().map(|text| text.as_str().unwrap().to_lowercase());
@@ -16,7 +19,7 @@ async fn embedder() -> Stub {
             embedding.push(0.1);
             json!({"index": index, "embedding": embedding})
         });
-        Json(json!({"data": data.collect::<Vec<_>>()}))
+        Ok(Json(json!({"data": data.collect::<Vec<_>>()})))
     };
     let router = Router::new().route("/v1/embeddings", post(embed));
     let router = router.route("/short/embeddings", post(Json(json!({"data": []}))));
@@ -94,4 +97,19 @@ async fn when_the_endpoint_fails_search_goes_on_by_keyword_and_says_so() {
     }
     // That key belongs to another endpoint.
     assert!(model.received().iter().all(|request| !request.headers.contains_key("authorization")));
+}
+
+#[tokio::test]
+async fn a_passage_that_the_model_refuses_holds_up_no_other_and_vectors_go_with_the_last_document() {
+    let (gateway, model) = (Gateway::start().await, embedder().await);
+    gateway.set("AIHUMMER_EMBEDDINGS_URL", &format!("{}/v1", model.url)).await;
+    gateway.set("AIHUMMER_EMBEDDINGS_MODEL", "e").await;
+    add(&gateway, &[("f.md", "# A\nAn overlong one.\n# B\nAnna owns a Škoda.".as_bytes())]).await;
+    let agent = gateway.agent("a").await;
+    let is_found = async || {
+        found(&agent, "search_knowledge", CAR, "text").await.into_iter().find(|text| text.contains("Škoda"))
+    };
+    eventually("the other passage is found by meaning", is_found).await;
+    gateway.cli(&["knowledge", "remove", "f.md"]).await;
+    assert_eq!(gateway.sql("SELECT digest FROM vectors").await, [""; 0]);
 }

@@ -110,3 +110,16 @@ async fn facts_are_listed_a_page_at_a_time_and_bad_ones_are_refused() {
     let second = admin.facts(false, "", first["next"].as_str().unwrap()).await;
     assert_eq!((&second["facts"][0]["text"], &second["next"]), (&json!("Fact 1"), &Value::Null));
 }
+
+#[tokio::test]
+async fn a_fact_that_is_stored_again_is_the_latest() {
+    let gateway = Gateway::start().await;
+    let agent = gateway.agent("a").await;
+    for city in ["Prague", "Brno"] {
+        store(&agent, &format!("Anna lives in {city}")).await;
+    }
+    gateway.sql("UPDATE memories SET stored_at = stored_at - 86400000").await;
+    store(&agent, "Anna lives in Prague").await;
+    let stored_at = async |city| found(&agent, "memory_search", city, "stored_at").await.remove(0);
+    assert!(stored_at("Prague").await > stored_at("Brno").await);
+}

@@ -166,3 +166,25 @@ async fn it_keeps_to_its_budget_reports_progress_and_is_collected_later() {
     assert_contains(&collected.result()["note"], "ran out of time");
     assert_eq!(study.gateway.pending().await.len(), 0);
 }
+
+#[tokio::test]
+async fn it_leaves_its_agents_own_pending_call_alone() {
+    let study = Study::start().await;
+    study.gateway.set("AIHUMMER_APPROVAL_TOOLS", "search_knowledge").await;
+    let own = study.agent.ask("search_knowledge", json!({"query": "warranty"})).await;
+    assert_contains(
+        &study.research(json!({"question": "warranty"})).await["note"],
+        "needs a person's approval",
+    );
+    assert_eq!(study.gateway.pending().await, [own]);
+}
+
+#[tokio::test]
+async fn a_model_that_hangs_leaves_time_to_search() {
+    let study = Study::start().await;
+    let model = Stub::start(Router::new().fallback(std::future::pending::<()>)).await;
+    study.gateway.set("AIHUMMER_LLM_GATEWAY_URL", &model.url).await;
+    study.gateway.set("AIHUMMER_LLM_MODEL", "writer").await;
+    study.gateway.set("AIHUMMER_RESEARCH_TIME", "30s").await;
+    assert!(quotes(&study.research(json!({})).await).contains(&WARRANTY));
+}

@@ -100,13 +100,15 @@ impl TypedTool for DeepResearch {
         let mut author = Author::new(Model::writer(context.setup()), &arguments.question);
         // A model is left a third of the time to write in.
         let search_end = began + if author.has_model() { time * 2 / 3 } else { time };
+        // A model that hangs must not use up the time to search in.
+        let planning_end = || Instant::now() + time / 6;
         let budget =
             (context.settings().number(&MAX_STEPS) as usize).min(arguments.max_steps.unwrap_or(usize::MAX));
         let mut steps = Steps::new(context, budget, search_end, arguments.web != Some(false))?;
         let mut evidence = Evidence::new(context.max_chars() * 3 / 4, author.has_model());
 
         context.progress(0.0, "Planning");
-        let mut parts = author.split(search_end).await;
+        let mut parts = author.split(planning_end()).await;
         let (mut queries, mut asked) = (parts.clone(), HashSet::new());
         for round in 1..=MAX_ROUNDS {
             queries.retain(|query| asked.insert(query.to_lowercase()));
@@ -117,7 +119,7 @@ impl TypedTool for DeepResearch {
             if round == MAX_ROUNDS || steps.is_spent() {
                 break;
             }
-            queries = author.follow_up(&mut parts, &evidence, search_end).await?;
+            queries = author.follow_up(&mut parts, &evidence, planning_end()).await?;
         }
 
         context.progress(steps.taken() as f64 + 1.0, "Writing");

@@ -62,7 +62,9 @@
 
     details() {
       const form = element.form ?? element.closest("form");
-      const fields = [...(form ?? element.getRootNode()).querySelectorAll("input, select, textarea")];
+      // A field can name its form from outside it.
+      const all = [...element.getRootNode().querySelectorAll("input, select, textarea")];
+      const fields = all.filter((field) => !form || field.form === form || field.closest("form") === form);
       const contentOf = (field) => [...(field.selectedOptions ?? [field])].map((part) => [part.value, part.checked]);
       const address = element.closest("a[href]")?.getAttribute("href") ?? element.getAttribute("formaction");
       const action = form && Element.prototype.getAttribute.call(form, "action");

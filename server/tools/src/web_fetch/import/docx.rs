@@ -1,14 +1,14 @@
 //! A Word document's text, by heading.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     io::{Cursor, Read},
 };
 
 use roxmltree::{Document, Node};
 use zip::ZipArchive;
 
-use super::Collector;
+use super::{Collector, PREFACE};
 
 const MAX_PART_MB: u64 = 100;
 const DAMAGED: &str = "It is damaged, or is not a Word document.";
@@ -29,9 +29,11 @@ pub(super) fn read(file: &[u8], out: &mut Collector) -> Result<(), String> {
     if notes.is_empty() { Ok(()) } else { add_part(&notes, &heading_styles, out) }
 }
 
-fn add_part(xml: &str, heading_styles: &HashSet<String>, out: &mut Collector) -> Result<(), String> {
+fn add_part(xml: &str, heading_styles: &HashMap<String, usize>, out: &mut Collector) -> Result<(), String> {
     let part = Document::parse(xml).map_err(|_| DAMAGED)?;
-    let (mut heading, mut section) = (String::new(), String::new());
+    let (mut level, mut heading, mut section) = (PREFACE, String::new(), String::new());
+    // Footnotes are a part of their own, under none of the body's headings.
+    out.trail.clear();
     let mut waiting = vec![part.root()];
     while let Some(node) = waiting.pop() {
         if !matches!(name(node), "p" | "tr") {
@@ -43,10 +45,10 @@ fn add_part(xml: &str, heading_styles: &HashSet<String>, out: &mut Collector) ->
         let text = text.trim().trim_end_matches([' ', '|']);
         let style = child(node, "pPr").and_then(|format| attribute(child(format, "pStyle")?, "val"));
         if !text.is_empty()
-            && (has_outline_level(node) || style.is_some_and(|style| heading_styles.contains(style)))
+            && let Some(new_level) = outline_level(node).or_else(|| heading_styles.get(style?).copied())
         {
-            out.add_section(&heading, &std::mem::take(&mut section))?;
-            heading = text.into();
+            out.add_section(level, &heading, &std::mem::take(&mut section))?;
+            (level, heading) = (new_level, text.into());
             if out.contents.title.is_empty() {
                 out.contents.title = text.into();
             }
@@ -54,25 +56,28 @@ fn add_part(xml: &str, heading_styles: &HashSet<String>, out: &mut Collector) ->
             section.extend([text, "\n"]);
         }
     }
-    out.add_section(&heading, &section)
+    out.add_section(level, &heading, &section)
 }
 
 /// The ids of styles are translated, but the names of the built-in ones are not.
-fn heading_styles(styles: &Document) -> HashSet<String> {
-    let is_heading = |style: &Node| {
+fn heading_styles(styles: &Document) -> HashMap<String, usize> {
+    let level = |style: Node| {
         let name =
-            child(*style, "name").and_then(|name| attribute(name, "val")).unwrap_or_default().to_lowercase();
-        name == "title" || name.starts_with("heading ") || has_outline_level(*style)
+            child(style, "name").and_then(|name| attribute(name, "val")).unwrap_or_default().to_lowercase();
+        let numbered = name.strip_prefix("heading ").and_then(|number| number.parse().ok());
+        numbered
+            .filter(|level| *level <= 9)
+            .or((name == "title").then_some(0))
+            .or_else(|| outline_level(style))
     };
-    let styles = styles.root_element().children().filter(is_heading);
-    styles.filter_map(|style| attribute(style, "styleId")).map(String::from).collect()
+    let styles = styles.root_element().children();
+    styles.filter_map(|style| Some((attribute(style, "styleId")?.into(), level(style)?))).collect()
 }
 
-/// Level 9 is body text.
-fn has_outline_level(node: Node) -> bool {
-    child(node, "pPr")
-        .and_then(|format| attribute(child(format, "outlineLvl")?, "val"))
-        .is_some_and(|level| level != "9")
+/// Word counts these from 0, and 9 is body text.
+fn outline_level(node: Node) -> Option<usize> {
+    let level: usize = attribute(child(child(node, "pPr")?, "outlineLvl")?, "val")?.parse().ok()?;
+    (level < 9).then(|| level + 1)
 }
 
 fn write_text(node: Node, text: &mut String) {

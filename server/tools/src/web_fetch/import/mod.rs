@@ -3,6 +3,8 @@
 mod docx;
 mod tables;
 
+use std::collections::HashMap;
+
 use aihummer_library::{Added, Contents, Knowledge};
 use aihummer_model::{AdminError, MAX_DOCUMENT_MB, document_too_large};
 use aihummer_runtime::{Actor, Runtime};
@@ -127,7 +129,12 @@ fn decode(file: &[u8]) -> Result<String, String> {
 struct Collector {
     contents: Contents,
     bytes: usize,
+    /// The levels and headings of the open sections, outermost first.
+    trail: Vec<(usize, String)>,
 }
+
+/// The level of text that comes before any heading: every heading ends it.
+const PREFACE: usize = usize::MAX;
 
 impl Collector {
     fn add(&mut self, heading: &str, place: &str, text: &str) -> Result<(), String> {
@@ -144,18 +151,26 @@ impl Collector {
         Ok(())
     }
 
+    /// Under all its headings, as "Install" alone does not tell one system's section from another's.
     /// A heading with nothing under it is text itself, unless it is the title, which every passage has.
-    fn add_section(&mut self, heading: &str, text: &str) -> Result<(), String> {
-        if text.is_empty() && heading != self.contents.title {
-            self.add("", "", heading)
-        } else {
-            self.add(heading, "", text)
-        }
+    fn add_section(&mut self, level: usize, heading: &str, text: &str) -> Result<(), String> {
+        self.trail.retain(|(open, _)| *open < level);
+        self.trail.push((level, excerpt(heading, MAX_TITLE_CHARS)));
+        let is_bare = text.is_empty() && heading != self.contents.title;
+        let mut headings: Vec<_> = self.trail.iter().map(|(_, heading)| heading.as_str()).collect();
+        headings.truncate(headings.len() - usize::from(is_bare));
+        let has_title_to_spare = headings.len() > 1 && headings[0] == self.contents.title;
+        let trail = headings[usize::from(has_title_to_spare)..].join(" > ");
+        self.add(&trail, "", if is_bare { heading } else { text })
     }
 
     fn add_markdown(&mut self, source: &str) -> Result<(), String> {
-        let document = markdown::parse(source, "").document;
+        let markdown::Parsed { document, sections, .. } = markdown::parse(source, "");
+        let levels: HashMap<_, _> = sections.iter().map(|section| (&section.anchor, section.level)).collect();
         self.contents.title = document.title;
-        document.passages.iter().try_for_each(|passage| self.add_section(&passage.heading, &passage.text))
+        document.passages.iter().try_for_each(|passage| {
+            let level = levels.get(&passage.anchor).copied().unwrap_or(PREFACE);
+            self.add_section(level, &passage.heading, &passage.text)
+        })
     }
 }

@@ -30,6 +30,10 @@ impl Row {
         self.cells.iter().map(String::as_str).enumerate().filter(|(_, cell)| !cell.is_empty())
     }
 
+    fn has_digit(&self) -> bool {
+        self.cells.iter().any(|cell| cell.contains(char::is_numeric))
+    }
+
     /// A year can name a column, and no other number or date does.
     fn has_only_names(&self) -> bool {
         let is_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1900..2100).contains(&year));
@@ -64,6 +68,16 @@ pub(super) fn read_csv(text: &str, out: &mut Collector) -> Result<(), String> {
             .1
     };
     let separator = [b'|', b',', b';', b'\t'].into_iter().max_by_key(evenness).unwrap_or(b',');
+    // The reader lets a quote that is never closed swallow the rest of the file.
+    if let Some(last) = records(separator).last()
+        && last.iter().next_back().is_some_and(|field| field.trim_end().contains(['\n', '\r']))
+        && let Some(start) = last.position()
+        && text[start.byte() as usize..].matches('"').count() % 2 == 1
+    {
+        let line =
+            1 + text[..text.len() - text[start.byte() as usize..].trim_start().len()].matches('\n').count();
+        return Err(format!("A quote on line {line} is never closed."));
+    }
     let mut number = 0;
     let rows = records(separator).filter_map(|record| {
         // The reader passes over empty lines, which a spreadsheet counts.
@@ -113,7 +127,13 @@ fn add_table(sheet: &str, mut rows: impl Iterator<Item = Row>, out: &mut Collect
     let sample: Vec<_> = rows.by_ref().take(SAMPLE_ROWS).collect();
     // Titles above the table are narrower than its usual row.
     let (width, _) = commonest(sample.iter().map(|row| row.cells.len()).filter(|width| *width > 1));
-    let first_full = sample.iter().position(|row| row.cells.len() >= width && row.filled().count() > 1);
+    let is_full = |row: &Row| row.cells.len() >= width && row.filled().count() > (width / 2).max(1);
+    // A dated title can be as wide as a narrow table. Then a row with no digit stands between it and the figures.
+    let is_dated_title = |at: usize| {
+        matches!(&sample[at..], [title, header, data, ..]
+            if title.has_digit() && is_full(header) && !header.has_digit() && !data.has_only_names())
+    };
+    let first_full = sample.iter().position(is_full).map(|at| at + usize::from(is_dated_title(at)));
     let header = first_full
         .filter(|at| at + 1 < sample.len())
         .map(|at| &sample[at])
