@@ -144,7 +144,7 @@ impl Knowledge {
         limit: usize,
     ) -> Result<Found<KnowledgeHit>, AdminError> {
         Ok(self.0.search(setup, query, limit).await?.map(|(name, document)| {
-            let Passage { heading, anchor, text } = &document.passages[0];
+            let Passage { heading, anchor, text, .. } = &document.passages[0];
             let parts: Vec<&str> = [&*name, heading, anchor]
                 .map(String::as_str)
                 .into_iter()

@@ -92,6 +92,7 @@ impl Layer {
 
 /// The words of a passage in order, for proximity and snippets.
 pub(crate) struct IndexedPassage {
+    /// Its context, then its own heading.
     pub heading: Box<[StemId]>,
     pub text: Box<[Token]>,
 }
@@ -271,7 +272,8 @@ impl Terms<'_> {
     }
 
     fn add_passage(&mut self, passage: &Passage) -> IndexedPassage {
-        let heading = self.add(&passage.heading, TEXT_LAYERS, HEADING_WEIGHT);
+        let mut heading = self.add(&passage.context, TEXT_LAYERS, 1);
+        heading.extend(self.add(&passage.heading, TEXT_LAYERS, HEADING_WEIGHT));
         let text = self.add(&passage.text, TEXT_LAYERS, 1);
         IndexedPassage { heading: heading.iter().map(|token| token.stem).collect(), text: text.into() }
     }

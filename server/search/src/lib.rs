@@ -38,6 +38,10 @@ pub struct Passage {
     /// Where in the document it is: a heading's anchor, a page number.
     pub anchor: String,
     pub text: String,
+    /// The title and headings above its own, which a section takes for granted: "Limits", under
+    /// "Uploads", is about upload limits.
+    #[serde(skip)]
+    pub context: String,
 }
 
 /// A document that matches, and its best passage.

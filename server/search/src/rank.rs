@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::{
-    Index, IndexError, Match,
+    Document, Index, IndexError, Match,
     index::Layer,
     query::Query,
     snippet::{self, Sought, Window},
@@ -45,10 +45,22 @@ impl Index {
             leaders.into_iter().filter_map(|document| scores.finish(document, &sought)).collect();
         ranked.sort_by(|(a, _), (b, _)| b.score.total_cmp(&a.score).then(a.document.cmp(&b.document)));
         let with_snippet = |(found, window): (Match, Window)| {
-            let text = &self.documents[found.document].passages[found.passage].text;
-            Match { snippet: snippet::cut(text, window.bytes), ..found }
+            let (passage, window) = match self.is_named_by(found.document, &query) {
+                true => (0, Window::default()),
+                false => (found.passage, window),
+            };
+            let text = &self.documents[found.document].passages[passage].text;
+            Match { passage, snippet: snippet::cut(text, window.bytes), ..found }
         };
         Ok(ranked.into_iter().take(limit).map(with_snippet).collect())
+    }
+
+    /// A query of only a page's title fits all of its sections, so the introduction answers it.
+    fn is_named_by(&self, document: usize, query: &Query) -> bool {
+        let Document { title, passages, .. } = &*self.documents[document];
+        let heading = &self.passages[self.spans[document].start].heading;
+        matches!(&passages[..], [first, _, ..] if first.heading == *title && !first.text.is_empty())
+            && query.stems.iter().all(|stem| !stem.telling || heading.contains(&stem.id))
     }
 }
 

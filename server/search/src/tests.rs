@@ -58,6 +58,25 @@ fn a_heading_and_words_side_by_side_rank_higher() {
 }
 
 #[test]
+fn a_section_is_read_under_the_title_and_headings_above_it() {
+    let mut index = index(&[
+        "# Mail\nHow it is sent.\n## Attachments\nAn image is uploaded first, up to the limit.",
+        "---\ntitle: Uploads\n---\nHow a file of any kind gets from a browser into the store.\n\
+         ## Videos\nUploads, uploads, uploads.\n### Limit\nAn hour.\n\
+         ## Images\nAny will do.\n### Limit\nTen megabytes.",
+    ]);
+    for (query, passage) in [("upload limit", 2), ("video limit", 2), ("image limit", 4), ("the uploads", 0)]
+    {
+        let best = &index.search(query, 1).unwrap()[0];
+        assert_eq!((best.document, best.passage), (1, passage), "{query}");
+    }
+
+    index.remove(1);
+    index.extend(self::index(&["Videoz"]).documents().to_vec()).unwrap();
+    assert_eq!(found(&index, "videos"), [2], "a removed page's context still counts as in use");
+}
+
+#[test]
 fn the_snippet_starts_at_the_sentence_that_matches() {
     let filler = "Nothing of note is said here. ".repeat(20);
     let index = index(&[&format!("# A\nA key.\n## B\n{filler}Keep the *master key* safe. {filler}")]);

@@ -81,8 +81,11 @@ impl Vocabulary {
     pub fn forget(&mut self, document: &Document) {
         let names =
             [&document.title, &document.keywords].into_iter().filter(|_| !document.passages.is_empty());
-        for text in
-            document.passages.iter().flat_map(|passage| [&passage.heading, &passage.text]).chain(names)
+        for text in document
+            .passages
+            .iter()
+            .flat_map(|passage| [&passage.context, &passage.heading, &passage.text])
+            .chain(names)
         {
             for_each_word(text, |word| {
                 self.stems[self.words[word.text] as usize].count -= 1;

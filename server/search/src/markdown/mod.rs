@@ -13,6 +13,8 @@ use crate::{Document, Passage};
 const PASSAGE_CHARS: usize = 2000;
 /// A heading is repeated in each of its passages and in every hit.
 const MAX_HEADING_CHARS: usize = 200;
+/// A context is repeated in every passage below it.
+const MAX_CONTEXT_CHARS: usize = 200;
 
 const OPTIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_FOOTNOTES)
@@ -32,6 +34,7 @@ pub struct Section {
     /// Its part of the body, subsections included.
     pub bytes: Range<usize>,
     pub level: usize,
+    heading: String,
 }
 
 /// The anchor of a heading, given its text without markup: the `{#id}` that ends it, or else the slug
@@ -62,7 +65,7 @@ fn split_id(heading: &str) -> (&str, Option<&str>) {
 pub fn parse(source: &str, name: &str) -> Parsed {
     let source = source.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n");
     let (front, body) = front_matter::split(&source);
-    let mut reader = Reader::default();
+    let mut reader = Reader { title: front.title, ..Reader::default() };
     reader.push(&front.description);
     reader.end_block();
     for (event, bytes) in Parser::new_ext(&dialects::to_common_mark(body), OPTIONS).into_offset_iter() {
@@ -71,7 +74,7 @@ pub fn parse(source: &str, name: &str) -> Parsed {
     reader.end_passage();
 
     let file_name = name.rsplit('/').next().unwrap_or(name);
-    let title = front.title.or(reader.title).unwrap_or_else(|| file_name.into());
+    let title = reader.title.unwrap_or_else(|| file_name.into());
     let title: String = title.chars().take(MAX_HEADING_CHARS).collect();
     let mut passages = reader.passages;
     if passages.is_empty() {
@@ -161,6 +164,14 @@ impl Reader {
         self.continues = true;
     }
 
+    fn context_of(&self, heading: &str) -> String {
+        let title = self.title.as_deref().unwrap_or_default();
+        let open = self.open.iter().map(|open| self.sections[*open].heading.as_str());
+        let above = std::iter::once(title).chain(open.filter(|above| *above != title));
+        let lines = above.filter(|above| *above != heading).flat_map(|above| above.chars().chain(['\n']));
+        lines.take(MAX_CONTEXT_CHARS).collect()
+    }
+
     /// The text read since the last passage is the heading.
     fn begin_section(&mut self, level: usize, bytes: Range<usize>) {
         let written = std::mem::take(&mut self.passage.text);
@@ -177,9 +188,10 @@ impl Reader {
         while let Some(ended) = self.open.pop_if(|open| self.sections[*open].level >= level) {
             self.sections[ended].bytes.end = bytes.start;
         }
+        let context = self.context_of(&heading);
         self.open.push(self.sections.len());
-        self.sections.push(Section { anchor: anchor.clone(), bytes, level });
-        self.passage = Passage { heading, anchor, text: String::new() };
+        self.sections.push(Section { anchor: anchor.clone(), bytes, level, heading: heading.clone() });
+        self.passage = Passage { heading, anchor, context, text: String::new() };
         self.passage_chars = 0;
         self.continues = false;
     }

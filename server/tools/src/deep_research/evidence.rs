@@ -81,8 +81,7 @@ impl Evidence {
 
     fn add(&mut self, source: &str, heading: &str, text: &str) -> usize {
         *self.positions.entry(text.into()).or_insert_with(|| {
-            let passages =
-                vec![Passage { heading: heading.into(), anchor: String::new(), text: text.into() }];
+            let passages = vec![Passage { heading: heading.into(), text: text.into(), ..Passage::default() }];
             self.unindexed.push(Arc::new(Document { passages, ..Document::default() }));
             self.quotes.push(Quote { source: source.into(), quote: text.into() });
             self.quotes.len() - 1

@@ -146,7 +146,12 @@ impl Collector {
                     "It has over {MAX_TEXT_MB} MB of text or {MAX_PASSAGES} passages. Split it."
                 ));
             }
-            self.contents.passages.push(Passage { heading, anchor: place.into(), text: text.into() });
+            self.contents.passages.push(Passage {
+                heading,
+                anchor: place.into(),
+                text: text.into(),
+                ..Passage::default()
+            });
         }
         Ok(())
     }
