@@ -1,6 +1,9 @@
 import { Agent } from "./support/agent.ts";
 import { PASSWORD, expect, expectAccessible, hydrated, logInByForm, test, visit } from "./support/fixtures.ts";
 
+/** A page may have a request under way as its login ends, and that request must be refused. */
+const REFUSED_AS_LOGGED_OUT = /status of 401/;
+
 test("an invited approver sees only the calls in their scope", async ({ admin, page, agent, gateway, consoleLog }) => {
   consoleLog.allow(/status of 40[34]/);
   const hidden = await agent.ask("a.txt");
@@ -33,7 +36,8 @@ test("an invited approver sees only the calls in their scope", async ({ admin, p
 });
 
 for (const action of ["Disable", "Make an admin"]) {
-  test(`"${action}" ends the person's open page`, async ({ admin, approver }) => {
+  test(`"${action}" ends the person's open page`, async ({ admin, approver, consoleLog }) => {
+    consoleLog.allow(REFUSED_AS_LOGGED_OUT);
     await visit(approver, "/admin/approvals");
     await visit(admin, "/admin/people?person=bob");
     await admin.getByRole("button", { name: action }).click();
@@ -70,7 +74,8 @@ test("a new password ends other logins, and keeps this one", async ({ approver: 
   await expect(other).toHaveURL(/approvals$/);
 });
 
-test("logging out ends the login in every tab", async ({ admin: page }) => {
+test("logging out ends the login in every tab", async ({ admin: page, consoleLog }) => {
+  consoleLog.allow(REFUSED_AS_LOGGED_OUT);
   const tab = await page.context().newPage();
   await visit(page, "/admin/tools");
   await Promise.all([tab.waitForResponse("**/admin/events"), visit(tab, "/admin/settings")]);
