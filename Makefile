@@ -2,6 +2,7 @@ CARGO := .ci/cargo
 PYTHON := target/python/bin
 PYTHON_READY := target/python/.installed
 NODE_READY := end2end/node_modules/.package-lock.json
+PROGRAMS_READY := target/programs/bin/mailpit
 WASM := -p aihummer-frontend --target wasm32-unknown-unknown --profile wasm-dev --target-dir target/wasm
 
 .PHONY: run build test lint bench reference compiler test-programs
@@ -43,9 +44,15 @@ reference: compiler
 compiler:
 	.ci/install build-essential:cc
 
-test-programs:
+test-programs: $(PROGRAMS_READY) $(NODE_READY) $(PYTHON_READY)
 	.ci/install chromium:chromium curl:curl nginx-light:/usr/sbin/nginx openssl:openssl searx:searx-run \
-		'postgresql:/usr/lib/postgresql/*/bin/initdb'
+		'postgresql:/usr/lib/postgresql/*/bin/initdb' mariadb-server:/usr/sbin/mariadbd \
+		dovecot-imapd:/usr/sbin/dovecot bubblewrap:bwrap espeak-ng:espeak-ng
+
+# Debian has no mailpit, and the MCP conformance suite needs a newer Node.js than Debian's.
+$(PROGRAMS_READY):
+	@command -v micromamba >/dev/null || { echo "The tests need micromamba (https://mamba.readthedocs.io)." >&2; exit 1; }
+	micromamba create -y -q -p "$(CURDIR)/target/programs" -c conda-forge mailpit nodejs=22
 
 $(NODE_READY): end2end/package-lock.json
 	.ci/install nodejs:node npm:npm

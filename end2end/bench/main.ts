@@ -2,6 +2,16 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 
+import { sql } from "./sql.ts";
+import { mail } from "./mail.ts";
+import { media } from "./media.ts";
+import { documents } from "./documents.ts";
+import { code } from "./code.ts";
+import { pairing } from "./pairing.ts";
+import { business } from "./business.ts";
+import { catalog } from "./catalog.ts";
+import { forwarding } from "./forwarding.ts";
+import { openapi } from "./openapi.ts";
 import { browser } from "./browser.ts";
 import { calls } from "./calls.ts";
 import { http } from "./http.ts";
@@ -20,6 +30,16 @@ const SECTIONS: Record<string, Section> = {
   pages,
   memory,
   meaning,
+  sql,
+  mail,
+  media,
+  documents,
+  code,
+  pairing,
+  business,
+  catalog,
+  forwarding,
+  openapi,
 };
 
 const { values, positionals } = parseArgs({ options: { data: { type: "string" } }, allowPositionals: true });

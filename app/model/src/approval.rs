@@ -61,6 +61,11 @@ impl Fact {
     pub fn new(label: &str, value: impl Into<String>, layout: Layout) -> Self {
         Self { label: label.into(), value: value.into(), layout }
     }
+
+    /// The id of the stored file that it shows.
+    pub fn file(&self) -> Option<&str> {
+        matches!(self.layout, Layout::Image | Layout::File).then_some(&self.value)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +76,8 @@ pub enum Layout {
     Block,
     /// The value is the id of a stored picture.
     Image,
+    /// The value is the id of a stored file, which the approver can download.
+    File,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

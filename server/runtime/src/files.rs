@@ -1,26 +1,23 @@
 //! Binary results. They live in the database, so that any replica can serve them, and never change.
 
-use aihummer_model::AdminError;
+use aihummer_model::{AdminError, Fact, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Runtime,
-    ids::{DAY, new_id},
+    Runtime, Settings,
+    ids::{millis, new_id},
     now,
-    settings::builtin::FILES_MAX_MB,
-    store::sql,
+    settings::builtin::{FILE_LINK_TTL, FILE_MAX_MB, FILES_MAX_MB},
+    store::{StoreError, Tx, sql},
 };
 
-const MAX_FILE_BYTES: usize = 25 << 20;
 /// It bounds how many files one caller has.
 const SMALLEST_COUNTED_BYTES: u64 = 50_000;
-const LINK_LIFE: i64 = DAY;
-pub(crate) const FILE_LIFE: i64 = 7 * DAY;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileRef {
     pub id: String,
-    /// Works without a key, for a day.
+    /// Works without a key, until it expires.
     pub url: String,
     pub name: String,
     pub media_type: String,
@@ -29,10 +26,18 @@ pub struct FileRef {
 
 #[derive(sqlx::FromRow)]
 pub struct StoredFile {
+    pub id: String,
     pub name: String,
     pub media_type: String,
     pub bytes: Vec<u8>,
     caller_id: String,
+}
+
+impl StoredFile {
+    /// For an [`Explanation`](crate::Explanation): the approver can open the file, and it is kept while the call is open.
+    pub fn fact(&self, role: &str) -> Fact {
+        Fact::new(&format!("{role}: {} ({} bytes)", self.name, self.bytes.len()), &self.id, Layout::File)
+    }
 }
 
 pub enum FileAccess<'a> {
@@ -54,14 +59,13 @@ impl Runtime {
         media_type: &str,
         bytes: Vec<u8>,
     ) -> Result<FileRef, AdminError> {
-        if bytes.len() > MAX_FILE_BYTES {
-            return Err(AdminError::invalid(
-                "file",
-                format!("A file can have at most {} MB.", MAX_FILE_BYTES >> 20),
-            ));
+        let settings = self.current_settings().await?;
+        if bytes.len() > max_file_bytes(&settings) {
+            let most = settings.number(&FILE_MAX_MB);
+            return Err(AdminError::invalid("file", format!("A file can have at most {most} MB.")));
         }
-        let (id, size, expires) = (new_id(), bytes.len() as u64, now() + LINK_LIFE);
-        let cap = self.current_settings().await?.number(&FILES_MAX_MB) * 1_000_000;
+        let (id, size) = (new_id(), bytes.len() as u64);
+        let expires = now() + millis(settings.duration(&FILE_LINK_TTL));
         let mut tx = self.0.store.write().await?;
         sql("INSERT INTO files (id, caller_id, name, media_type, size, bytes) VALUES ($1, $2, $3, $4, $5, $6)")
             .bind_all([&id, caller_id, name, media_type])
@@ -69,15 +73,7 @@ impl Runtime {
             .bind(bytes)
             .execute(&mut tx)
             .await?;
-        // An agent in a loop pushes out its own oldest files, and fills no disk.
-        sql("DELETE FROM files WHERE id <> $3 AND id IN (SELECT id FROM (
-                 SELECT id, SUM(size) OVER (ORDER BY id DESC) AS total FROM files WHERE caller_id = $1) AS newest
-             WHERE total > $2)")
-        .bind(caller_id)
-        .bind(cap)
-        .bind(&id)
-        .execute(&mut tx)
-        .await?;
+        make_room(&mut tx, caller_id, &id, settings.number(&FILES_MAX_MB) * 1_000_000).await?;
         tx.commit().await?;
         let signature = self.0.vault.sign(&link_claim(&id, expires));
         let url = format!("{}/v1/files/{id}?expires={expires}&signature={signature}", self.base_url());
@@ -92,15 +88,56 @@ impl Runtime {
         }
         let mut db = self.0.store.read().await?;
         let file: Option<StoredFile> =
-            sql("SELECT name, media_type, bytes, caller_id FROM files WHERE id = $1")
+            sql("SELECT id, name, media_type, bytes, caller_id FROM files WHERE id = $1")
                 .bind(id)
                 .optional(&mut db)
                 .await?;
         file.filter(|file| !matches!(access, FileAccess::Owner(caller_id) if caller_id != file.caller_id))
-            .ok_or_else(|| {
-                AdminError::NotFound("There is no such file. Files are kept for a week at most.".into())
-            })
+            .ok_or_else(|| AdminError::NotFound("There is no such file. It may have expired.".into()))
     }
+}
+
+pub(crate) fn max_file_bytes(settings: &Settings) -> usize {
+    (settings.number(&FILE_MAX_MB) as usize) << 20
+}
+
+/// Keeps the files that a gated call shows to its approver for as long as the call is open.
+pub(crate) async fn keep_for_call(tx: &mut Tx, call_id: &str, facts: &[Fact]) -> Result<(), StoreError> {
+    for file_id in facts.iter().filter_map(Fact::file) {
+        sql("INSERT INTO call_files (file_id, call_id) VALUES ($1, $2) ON CONFLICT DO NOTHING")
+            .bind_all([file_id, call_id])
+            .execute(tx)
+            .await?;
+    }
+    Ok(())
+}
+
+/// An agent in a loop pushes out its own oldest files, and fills no disk.
+async fn make_room(tx: &mut Tx, caller_id: &str, newest: &str, cap: i64) -> Result<(), AdminError> {
+    let total = || sql("SELECT CAST(SUM(size) AS BIGINT) FROM files WHERE caller_id = $1").bind(caller_id);
+    if total().number(tx).await? <= cap {
+        return Ok(());
+    }
+    let files: Vec<(String, i64, i64)> =
+        sql("SELECT id, size, (SELECT COUNT(*) FROM call_files JOIN calls ON calls.id = call_id
+                           WHERE file_id = files.id AND status IN ('pending', 'approved', 'running'))
+         FROM files WHERE caller_id = $1 ORDER BY id")
+        .bind(caller_id)
+        .all(tx)
+        .await?;
+    let mut excess = files.iter().map(|(_, size, _)| size).sum::<i64>() - cap;
+    for (id, size, open_calls) in &files {
+        if excess > 0 && *open_calls == 0 && id != newest {
+            sql("DELETE FROM files WHERE id = $1").bind(id).execute(tx).await?;
+            excess -= size;
+        }
+    }
+    if excess > 0 && files.iter().any(|(.., open_calls)| *open_calls > 0) {
+        let why = "Your file space is taken by the files of calls that wait for approval. Wait for a decision, \
+                   or withdraw one with call_result.";
+        return Err(AdminError::Conflict(why.into()));
+    }
+    Ok(())
 }
 
 fn link_claim(id: &str, expires: i64) -> String {

@@ -6,9 +6,9 @@ use aihummer_model::AdminError;
 
 use crate::{
     Runtime,
-    files::FILE_LIFE,
-    ids::{MINUTE, id_floor},
+    ids::{MINUTE, id_floor, millis},
     now,
+    settings::builtin::FILE_TTL,
     store::sql,
 };
 
@@ -25,6 +25,7 @@ impl Runtime {
     }
 
     async fn prune_expired(&self) -> Result<(), AdminError> {
+        let file_life = millis(self.current_settings().await?.duration(&FILE_TTL));
         let mut tx = self.0.store.write().await?;
         for statement in [
             "DELETE FROM sessions WHERE expires_at < $1",
@@ -42,9 +43,10 @@ impl Runtime {
             sql("SELECT COALESCE(MIN(at), $1) FROM calls WHERE status IN ('pending', 'approved', 'running')");
         let oldest_open = oldest_open.bind(now()).number(&mut tx).await?;
         sql("DELETE FROM files WHERE id < $1")
-            .bind(id_floor(oldest_open - FILE_LIFE))
+            .bind(id_floor(oldest_open - file_life))
             .execute(&mut tx)
             .await?;
+        sql("DELETE FROM call_files WHERE file_id NOT IN (SELECT id FROM files)").execute(&mut tx).await?;
         Ok(tx.commit().await?)
     }
 }

@@ -6,6 +6,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
+/// Files past this travel only as links.
+const MAX_INLINE_BYTES: u64 = 25 << 20;
+
 pub(super) async fn of(runtime: &Runtime, caller: &Caller, mut outcome: Outcome) -> CallToolResult {
     let Some(result) = outcome.result.take() else {
         // No structured content: some clients check it against the tool's schema even on an error.
@@ -15,14 +18,24 @@ pub(super) async fn of(runtime: &Runtime, caller: &Caller, mut outcome: Outcome)
             _ => CallToolResult::error(content),
         };
     };
-    let picture = picture(runtime, caller, &result["file"]).await;
+    let mut media = Vec::new();
+    let mut room = MAX_INLINE_BYTES;
+    for file in result.get("file").into_iter().chain(result["files"].as_array().into_iter().flatten()) {
+        media.extend(inline(runtime, caller, file, &mut room).await);
+    }
     let mut answer = CallToolResult::structured(result);
-    answer.content.extend(picture);
+    answer.content.extend(media);
     answer
 }
 
-async fn picture(runtime: &Runtime, caller: &Caller, file: &Value) -> Option<ContentBlock> {
-    file["media_type"].as_str().filter(|media_type| media_type.starts_with("image/"))?;
+/// A stored picture or sound as content.
+async fn inline(runtime: &Runtime, caller: &Caller, file: &Value, room: &mut u64) -> Option<ContentBlock> {
+    let block: fn(String, String) -> ContentBlock = match file["media_type"].as_str()? {
+        "image/png" | "image/jpeg" | "image/webp" | "image/gif" => ContentBlock::image,
+        sound if sound.starts_with("audio/") => ContentBlock::audio,
+        _ => return None,
+    };
+    *room = room.checked_sub(file["size"].as_u64()?)?;
     let file = Box::pin(runtime.file(file["id"].as_str()?, FileAccess::Owner(&caller.id))).await.ok()?;
-    Some(ContentBlock::image(BASE64_STANDARD.encode(file.bytes), file.media_type))
+    Some(block(BASE64_STANDARD.encode(file.bytes), file.media_type))
 }

@@ -1,16 +1,25 @@
 //! The built-in tools.
 
+mod bitrix24;
 mod browser;
+mod code_exec;
+mod db_query;
 mod deep_research;
+mod doc_generate;
 mod docs_read;
 mod docs_search;
 mod filesystem_read;
 mod github_get_file;
 mod http_request;
+mod mail;
+mod media;
 mod memory_search;
 mod memory_store;
+mod onec_query;
+mod pairing;
 mod query;
 mod search_knowledge;
+mod sources;
 mod web;
 mod web_fetch;
 mod web_search;
@@ -25,7 +34,7 @@ pub use web_fetch::{Importer, WORKER_COMMAND, run_worker};
 
 pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
     let [browser, computer] = browser::tools();
-    vec![
+    let mut tools = vec![
         typed(docs_search::DocsSearch(library.docs.clone())),
         typed(docs_read::DocsRead(library.docs.clone())),
         typed(search_knowledge::SearchKnowledge(library.clone())),
@@ -39,9 +48,20 @@ pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
         typed(github_get_file::GithubGetFile::default()),
         browser,
         computer,
-    ]
+    ];
+    tools.extend(db_query::tools());
+    tools.extend(mail::tools());
+    tools.extend(code_exec::tools());
+    tools.extend(doc_generate::tools());
+    tools.extend(media::tools());
+    tools.extend(pairing::tools());
+    tools.extend(bitrix24::tools());
+    tools.extend(onec_query::tools());
+    tools
 }
 
 pub fn notifiers() -> Vec<Arc<dyn Notifier>> {
-    vec![Arc::new(webhook::Webhook)]
+    let mut notifiers = mail::notifiers();
+    notifiers.insert(0, Arc::new(webhook::Webhook));
+    notifiers
 }

@@ -59,15 +59,15 @@ fn body(call: Memo<ApprovalDetail>, selection: Selection) -> AnyView {
 }
 
 fn shown_fact(call: &str, fact: &Fact) -> AnyView {
+    let file = || format!("{}/files/{}", href("approvals", call), escape(&fact.value));
     let value = match fact.layout {
         _ if fact.value.is_empty() => span("quiet", "(empty)"),
         Layout::Line => code(&fact.value),
         Layout::Block => block(&fact.value),
         Layout::Image => {
-            let file = format!("{}/files/{}", href("approvals", call), escape(&fact.value));
-            let source = file.clone();
-            view! { <a href=file target="_blank"><img src=source alt=fact.label.clone() /></a> }.into_any()
+            view! { <a href=file() target="_blank"><img src=file() alt=fact.label.clone() /></a> }.into_any()
         }
+        Layout::File => view! { <a href=file() target="_blank">"Open the file"</a> }.into_any(),
     };
     fact_named(visible(&fact.label), value)
 }

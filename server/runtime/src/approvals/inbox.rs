@@ -133,7 +133,7 @@ impl Runtime {
         })
     }
 
-    /// A picture that this call's context shows.
+    /// A file that this call's context shows.
     pub async fn approval_file(
         &self,
         by: &Actor,
@@ -141,7 +141,7 @@ impl Runtime {
         file_id: &str,
     ) -> Result<StoredFile, AdminError> {
         let context = self.approval(by, call_id).await?.context;
-        if !context.iter().any(|fact| fact.layout == Layout::Image && fact.value == file_id) {
+        if !context.iter().any(|fact| fact.file() == Some(file_id)) {
             return Err(AdminError::NotFound("This call has no such file.".into()));
         }
         self.file(file_id, FileAccess::Granted).await

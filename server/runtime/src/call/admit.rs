@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     CallContext, Explanation, Runtime, ToolError,
+    files::keep_for_call,
     ids::{digest, millis},
     now,
     records::{self, Begun},
@@ -145,6 +146,7 @@ impl Runtime {
     ) -> Result<(), StoreError> {
         let settings = plan.context.settings();
         let sentence = shorten(&settings.secrets.redact(&explanation.sentence), MAX_SENTENCE_CHARS);
+        keep_for_call(tx, id, &explanation.context).await?;
         let request = Request {
             arguments,
             binding: plan.binding(&explanation),

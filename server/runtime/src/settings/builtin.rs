@@ -11,9 +11,12 @@ pub(crate) static SETTINGS: &[&Setting] = &[
     &APPROVAL_TTL,
     &APPROVAL_MAX_PENDING,
     &MAX_RESULT_CHARS,
-    &FILES_MAX_MB,
     &AUDIT_RETENTION_DAYS,
     &AUDIT_MAX_MB,
+    &FILE_MAX_MB,
+    &FILES_MAX_MB,
+    &FILE_TTL,
+    &FILE_LINK_TTL,
 ];
 
 /// The longest that any request waits for an outcome.
@@ -21,6 +24,8 @@ pub(crate) const MAX_WAIT: Duration = Duration::from_secs(3600);
 
 const APPROVALS: Setting = plain("Approvals");
 const RECORDS: Setting = plain("Results and records");
+const FILES: Setting = plain("Generated files");
+const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
 
 const fn plain(group: &'static str) -> Setting {
     Setting {
@@ -88,16 +93,6 @@ pub(crate) static MAX_RESULT_CHARS: Setting = Setting {
     ..RECORDS
 };
 
-pub(crate) static FILES_MAX_MB: Setting = Setting {
-    key: "AIHUMMER_FILES_MAX_MB",
-    title: "Files of one agent",
-    help: "In megabytes. Past it, that agent's oldest downloads and screenshots are deleted before their week is up.",
-    help_ru: "В мегабайтах. Сверх этого самые старые загрузки и снимки экрана агента удаляются, не дожидаясь недели.",
-    kind: Kind::Number { min: 1, max: 1_000_000 },
-    default: "500",
-    ..RECORDS
-};
-
 pub(crate) static AUDIT_RETENTION_DAYS: Setting = Setting {
     key: "AIHUMMER_AUDIT_RETENTION_DAYS",
     title: "Days to keep records",
@@ -117,4 +112,45 @@ pub(crate) static AUDIT_MAX_MB: Setting = Setting {
     kind: Kind::Number { min: 1, max: 10_000_000 },
     default: "2000",
     ..RECORDS
+};
+
+pub(crate) static FILE_MAX_MB: Setting = Setting {
+    key: "AIHUMMER_FILE_MAX_MB",
+    title: "Size of one file",
+    help: "In megabytes. A tool that would store a larger file fails instead.",
+    help_ru: "В мегабайтах. Инструмент, которому нужно сохранить файл больше этого, завершается ошибкой.",
+    kind: Kind::Number { min: 1, max: 500 },
+    default: "25",
+    ..FILES
+};
+
+pub(crate) static FILES_MAX_MB: Setting = Setting {
+    key: "AIHUMMER_FILES_MAX_MB",
+    title: "Files of one agent",
+    help: "In megabytes. Past it, that agent's oldest files are deleted early, but not those that an open call names.",
+    help_ru: "В мегабайтах. Сверх этого самые старые файлы агента удаляются досрочно, кроме названных в \
+              незавершённых вызовах.",
+    kind: Kind::Number { min: 1, max: 1_000_000 },
+    default: "500",
+    ..FILES
+};
+
+pub(crate) static FILE_TTL: Setting = Setting {
+    key: "AIHUMMER_FILE_TTL",
+    title: "Time to keep a file",
+    help: "Older files are deleted, once no open call can name them.",
+    help_ru: "Более старые файлы удаляются, как только их не может назвать ни один незавершённый вызов.",
+    kind: Kind::Duration { min: Duration::from_secs(1), max: YEAR },
+    default: "7d",
+    ..FILES
+};
+
+pub(crate) static FILE_LINK_TTL: Setting = Setting {
+    key: "AIHUMMER_FILE_LINK_TTL",
+    title: "Life of a file's link",
+    help: "For this long, whoever has the link can download the file without a key.",
+    help_ru: "Столько времени любой, у кого есть ссылка, может скачать файл без ключа.",
+    kind: Kind::Duration { min: Duration::from_secs(1), max: YEAR },
+    default: "24h",
+    ..FILES
 };

@@ -3,14 +3,15 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use aihummer_egress::Egress;
+use aihummer_model::AdminError;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::{Tool, ToolError};
 use crate::{
-    CallOptions, Caller, FileRef, Outcome, Runtime, Settings, Snapshot, settings::builtin::MAX_RESULT_CHARS,
-    store::Store,
+    CallOptions, Caller, FileAccess, FileRef, Outcome, Runtime, Settings, Snapshot, StoredFile, files,
+    settings::builtin::MAX_RESULT_CHARS, store::Store,
 };
 
 /// The installation as it stood when the catalog was built.
@@ -106,7 +107,7 @@ impl CallContext {
         Box::pin(self.runtime.call_as(&self.caller, tool, arguments, options)).await
     }
 
-    /// Keeps a binary result. Return it as the result's `file`: over MCP, a picture is then also shown.
+    /// Keeps a binary result. Return it as the result's `file`: over MCP, a picture or a sound is then also sent.
     pub async fn store_file(
         &self,
         name: &str,
@@ -115,6 +116,22 @@ impl CallContext {
     ) -> Result<FileRef, ToolError> {
         (self.runtime.store_file(&self.caller.id, name, media_type, bytes).await)
             .map_err(|error| ToolError::failed("file_not_stored", error.to_string()))
+    }
+
+    /// One of the caller's own files. A gated call shows it with [`StoredFile::fact`], which also keeps it.
+    pub async fn file(&self, id: &str) -> Result<StoredFile, ToolError> {
+        self.runtime.file(id, FileAccess::Owner(&self.caller.id)).await.map_err(|error| match error {
+            AdminError::NotFound(_) => ToolError::invalid(format!(
+                "You have no file {:?}. Give the `id` of a file that a tool returned to you; old ones expire.",
+                crate::text::shorten(id, 64)
+            )),
+            error => ToolError::failed("file_not_read", error.to_string()),
+        })
+    }
+
+    /// The size of the largest file that [`store_file`](Self::store_file) takes.
+    pub fn max_file_bytes(&self) -> usize {
+        files::max_file_bytes(self.settings())
     }
 
     /// How many characters of text one result may hold.

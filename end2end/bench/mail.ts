@@ -1,0 +1,3 @@
+import type { Section } from "./report.ts";
+
+export const mail: Section = () => Promise.resolve([]);

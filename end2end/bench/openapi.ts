@@ -1,0 +1,3 @@
+import type { Section } from "./report.ts";
+
+export const openapi: Section = () => Promise.resolve([]);

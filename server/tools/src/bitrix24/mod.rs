@@ -1,0 +1,9 @@
+//! Bitrix24's CRM, tasks and calendar.
+
+use std::sync::Arc;
+
+use aihummer_runtime::Tool;
+
+pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
+    Vec::new()
+}

@@ -1,0 +1,9 @@
+//! Running code in a sandbox.
+
+use std::sync::Arc;
+
+use aihummer_runtime::Tool;
+
+pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
+    Vec::new()
+}

@@ -1,0 +1,4 @@
+//! The kinds of source that tools are imported from.
+
+mod mcp;
+mod openapi;
