@@ -140,10 +140,12 @@ impl Runtime {
         follower.trusted_until.store(began + LEASE.as_micros() as u64, Ordering::Release);
         *cursor = Cursor { seq: Some(entries.last().map_or(seen, |(seq, ..)| *seq)), stale: false };
 
-        for (_, topic, subject) in &entries {
-            match topic.parse() {
-                Ok(Topic::GaveUp) => self.0.waiters.give_up(subject),
-                _ => self.0.waiters.wake(subject),
+        for (_, topic, subjects) in &entries {
+            for subject in subjects.split_whitespace() {
+                match topic.parse() {
+                    Ok(Topic::GaveUp) => self.0.waiters.give_up(subject),
+                    _ => self.0.waiters.wake(subject),
+                }
             }
         }
         if missed_some {

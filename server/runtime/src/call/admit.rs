@@ -1,11 +1,15 @@
 //! Committing a gated or writing call before anything else happens, unless it repeats one.
 
+use std::sync::Arc;
+
 use aihummer_model::{CallStatus, Fact};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    CallError, Ending, Outcome, Plan, codes, joined, limits,
+    CallError, Ending, Outcome, Plan, codes, joined,
+    ledger::Start,
+    limits,
     repeat::{find_repeated, fingerprint},
 };
 use crate::{
@@ -31,11 +35,6 @@ pub(crate) struct Request {
     pub(super) binding: String,
 }
 
-enum Admission {
-    Joined(String),
-    New(CallStatus),
-}
-
 impl Plan {
     pub(super) async fn explain(&self) -> Result<Explanation, ToolError> {
         limits::confine(self.invocation.explain(&self.context), false, &self.context).await
@@ -53,85 +52,65 @@ impl Runtime {
     pub(super) async fn commit_and_wait(&self, begun: Begun, plan: Plan, arguments: Value) -> Outcome {
         let context = &plan.context;
         let wait = if plan.gated { context.approval_wait() } else { context.run_wait() };
+        let status = if plan.gated { CallStatus::Pending } else { CallStatus::Running };
         let (caller, tag) = (context.caller.clone(), context.options.request_tag.clone());
+        // Before the commit, so that no change is missed and nothing need be read back.
+        let registration = self.register_wait(&caller, &begun.id, tag.as_deref());
 
         // In a task, so that a dropped request cannot part the commit from the start of the run.
         let runtime = self.clone();
         let admitted = self.0.running.spawn(async move {
-            match runtime.admit(&begun, &plan, arguments).await {
-                Ok(Admission::Joined(id)) => Ok((id, None)),
-                Ok(Admission::New(status)) => {
-                    if status == CallStatus::Running {
-                        let work = async move { limits::execute(plan.invocation, &plan.context).await };
-                        runtime.0.running.spawn(runtime.clone().own(begun.id.clone(), begun.tool, work));
-                    }
-                    Ok((begun.id, Some(status)))
+            let options = &plan.context.options;
+            let start = Arc::new(Start {
+                fingerprint: if options.is_step { begun.id.clone() } else { fingerprint(&begun, &arguments) },
+                key: options.idempotency_key.clone(),
+                allowed_by: plan.allowed_by.clone(),
+                begun,
+            });
+            let repeated = match plan.gated {
+                true => Box::pin(runtime.ask(&start, &plan, arguments)).await,
+                false => runtime.0.recorder.ledger.start(start.clone()).await,
+            };
+            match repeated {
+                Ok(None) if !plan.gated => {
+                    let work = async move { limits::execute(plan.invocation, &plan.context).await };
+                    runtime.0.running.spawn(runtime.clone().own((&start.begun).into(), work));
+                    Ok(None)
                 }
-                Err(error) => Err(Box::new(runtime.record(begun, Ending::refused(error)).await)),
+                Ok(repeated) => Ok(repeated),
+                Err(error) => {
+                    Err(Box::new(runtime.record(start.begun.clone(), Ending::refused(error)).await))
+                }
             }
         });
         match joined(admitted).await {
-            Ok((id, status)) => self.wait_for(&caller, &id, status, wait, tag).await,
+            Ok(None) => self.wait_from(&caller, registration, status, wait).await,
+            Ok(Some(earlier)) => self.wait_for(&caller, &earlier, wait, tag.as_deref()).await,
             Err(refusal) => *refusal,
         }
     }
 
-    async fn admit(&self, begun: &Begun, plan: &Plan, arguments: Value) -> Result<Admission, CallError> {
-        let is_step = plan.context.options.is_step;
-        let fingerprint = if is_step { begun.id.clone() } else { fingerprint(begun, &arguments) };
-        let key = plan.context.options.idempotency_key.as_deref();
+    /// Commits a gated call as pending, or gives the id of the call that it repeats.
+    async fn ask(&self, start: &Start, plan: &Plan, arguments: Value) -> Result<Option<String>, CallError> {
         // Its error counts only for a new call: what a repeat names may be gone because the first one ran.
-        let explanation = if plan.gated { Some(plan.explain().await) } else { None };
-
+        let explanation = plan.explain().await;
+        let Start { begun, fingerprint, key, .. } = start;
         let mut tx = self.0.store.write().await?;
-        if let Some(id) = find_repeated(&mut tx, &begun.caller_id, &fingerprint, key).await? {
-            tx.commit().await?;
-            return Ok(Admission::Joined(id));
+        let repeated = find_repeated(&mut tx, &begun.caller_id, fingerprint, key.as_deref()).await?;
+        if repeated.is_none() {
+            let explanation = explanation?;
+            require_room(&mut tx, &plan.context).await?;
+            self.insert_running(&mut tx, &[start]).await?;
+            self.hold(&mut tx, &begun.id, fingerprint, plan, explanation, arguments).await?;
         }
-        let status = match explanation.transpose()? {
-            None => {
-                self.insert(&mut tx, begun, &fingerprint, key, plan.allowed_by.as_deref()).await?;
-                tx.announce(Topic::Call, &begun.id);
-                CallStatus::Running
-            }
-            Some(explanation) => {
-                require_room(&mut tx, &plan.context).await?;
-                self.insert(&mut tx, begun, &fingerprint, key, None).await?;
-                self.hold(&mut tx, &begun.id, &fingerprint, plan, explanation, arguments).await?;
-                CallStatus::Pending
-            }
-        };
         tx.commit().await?;
-        Ok(Admission::New(status))
+        Ok(repeated)
     }
 
-    pub(super) async fn commit_running(&self, begun: &Begun, fingerprint: &str) -> Result<(), StoreError> {
+    pub(super) async fn commit_running(&self, begun: Begun, fingerprint: String) -> Result<(), StoreError> {
         let mut tx = self.0.store.write().await?;
-        self.insert(&mut tx, begun, fingerprint, None, None).await?;
-        tx.announce(Topic::Call, &begun.id);
+        self.insert_running(&mut tx, &[&Start { begun, fingerprint, key: None, allowed_by: None }]).await?;
         tx.commit().await
-    }
-
-    /// Inserts the call as running, and owned by this process.
-    async fn insert(
-        &self,
-        tx: &mut Tx,
-        begun: &Begun,
-        fingerprint: &str,
-        key: Option<&str>,
-        allowed_by: Option<&str>,
-    ) -> Result<(), StoreError> {
-        let size = records::size(&begun.arguments_preview, None) + records::PREVIEW_BYTES as i64;
-        sql("INSERT INTO calls (id, caller_id, agent, tool, arguments_preview, fingerprint, owner, idempotency_key,
-                                decided_by, at, heartbeat_at, size, status, collected)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 'running', 0)")
-        .bind_all([&begun.id, &begun.caller_id, &begun.agent, &begun.tool, &begun.arguments_preview])
-        .bind_all([fingerprint, &self.0.id])
-        .bind_all([key, allowed_by])
-        .bind_all([begun.at, now(), size])
-        .execute(tx)
-        .await?;
-        records::add_size(tx, size).await
     }
 
     /// Turns the call just inserted into one that waits for a person.
@@ -155,7 +134,7 @@ impl Runtime {
         };
         let sealed = self.0.vault.seal(id, &request);
         let size = sealed.len() as i64;
-        sql("UPDATE calls SET status = 'pending', owner = NULL, heartbeat_at = NULL, sentence = $2,
+        sql("UPDATE calls SET status = 'pending', heartbeat_at = NULL, sentence = $2,
                  sealed_request = $3, expires_at = $5, size = size + $6,
                  repeat_of = (SELECT MAX(id) FROM calls WHERE fingerprint = $4 AND expires_at IS NOT NULL)
              WHERE id = $1")

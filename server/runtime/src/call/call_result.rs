@@ -68,7 +68,8 @@ impl TypedTool for CallResult {
             if withdraw == Some(true) {
                 runtime.withdraw(caller, &id).await?;
             }
-            runtime.collect(caller, &id, None, context.approval_wait(), options.request_tag.clone()).await
+            let registration = runtime.register_wait(caller, &id, options.request_tag.as_deref());
+            runtime.collect(caller, registration, None, context.approval_wait()).await
         };
         Ok(json!(outcome.await.unwrap_or_else(Outcome::refused)))
     }

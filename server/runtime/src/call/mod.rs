@@ -7,12 +7,14 @@
 mod admit;
 mod call_result;
 mod console;
+mod ledger;
 mod limits;
 mod outcome;
 mod read;
 mod repeat;
 mod run;
 mod wait;
+mod waiters;
 
 use std::{sync::Arc, time::Duration};
 
@@ -21,10 +23,10 @@ use tokio::task::JoinError;
 
 pub(crate) use admit::Request;
 pub use call_result::{CALL_RESULT, with_call_result};
-
+pub(crate) use ledger::{Ledger, LedgerQueue};
 pub(crate) use outcome::Ending;
 pub use outcome::{CallError, Outcome, codes};
-pub(crate) use wait::Waiters;
+pub(crate) use waiters::Waiters;
 
 use crate::{
     CallContext, Caller, Invocation, Progress, Runtime, Snapshot, ids::new_id, now, records::Begun,

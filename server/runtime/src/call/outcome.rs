@@ -34,6 +34,7 @@ pub struct CallError {
 }
 
 /// An outcome before it has an id.
+#[derive(Clone)]
 pub(crate) struct Ending {
     pub(crate) status: CallStatus,
     pub(crate) result: Option<Value>,

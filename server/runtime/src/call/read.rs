@@ -45,10 +45,10 @@ impl Runtime {
         let begun = slot.release();
         let (runtime, fingerprint) = (self.clone(), fingerprint(&begun, arguments));
         let handover = self.0.running.spawn(async move {
-            let id = begun.id.clone();
-            match runtime.commit_running(&begun, &fingerprint).await {
+            let (id, call) = (begun.id.clone(), (&begun).into());
+            match runtime.commit_running(begun, fingerprint).await {
                 Ok(()) => {
-                    runtime.0.running.spawn(runtime.clone().own(id.clone(), begun.tool, joined(work)));
+                    runtime.0.running.spawn(runtime.clone().own(call, joined(work)));
                     Outcome::open(&id, CallStatus::Running)
                 }
                 Err(error) => Ending::with_error(CallStatus::Failed, error.into()).of(id),

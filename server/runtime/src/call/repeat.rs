@@ -65,7 +65,9 @@ impl Runtime {
         let earlier = async {
             let mut tx = self.0.store.write().await?;
             let id = find_repeated(&mut tx, &caller.id, &fingerprint, key.as_deref()).await?;
-            let ran = sql("SELECT id FROM calls WHERE id = $1 AND owner IS NOT NULL AND status <> 'refused'");
+            let ran = sql(
+                "SELECT id FROM calls WHERE id = $1 AND heartbeat_at IS NOT NULL AND status <> 'refused'",
+            );
             let ran: Option<(String,)> = ran.bind(id).optional(&mut tx).await?;
             if ran.is_some() {
                 tx.commit().await?;
@@ -77,7 +79,7 @@ impl Runtime {
             && let Ok(Some((id,))) = earlier.await
         {
             return self
-                .wait_for(caller, &id, None, options.wait.unwrap_or(RUN_WAIT), options.request_tag)
+                .wait_for(caller, &id, options.wait.unwrap_or(RUN_WAIT), options.request_tag.as_deref())
                 .await;
         }
         self.record(begun, Ending::refused(refusal)).await

@@ -7,29 +7,33 @@ use std::{
 
 use aihummer_model::CallStatus;
 
-use super::{CallError, CallOptions, Ending, Plan, Request, limits};
+use super::{
+    CallError, CallOptions, Ending, Plan, Request,
+    ledger::{Owned, topic},
+    limits,
+};
 use crate::{
     Event, Runtime, Snapshot,
     ids::SECOND,
     now,
-    records::{self, Usage},
-    store::{StoreError, Topic, sql},
+    store::{StoreError, sql},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A running call whose heartbeat is this old has lost its owner.
 const HEARTBEAT_LAPSE: i64 = 8 * SECOND;
+/// An approved call is left this long to the server that took it, which may hold its browser page.
+const FIRST_CHANCE: i64 = SECOND;
 const RETRY: Duration = Duration::from_millis(500);
 
 impl Runtime {
-    /// Runs a call that is committed as running under this process's name.
-    pub(super) async fn own(self, id: String, tool: String, work: impl Future<Output = Ending>) {
-        let began = Instant::now();
+    pub(super) async fn own(self, call: Owned, work: impl Future<Output = Ending>) {
+        let (began, id) = (Instant::now(), call.id.clone());
         // A task of its own, so that a tool that hogs its thread neither looks dead nor holds the write lock.
         let heartbeat = tokio::spawn(self.clone().beat(id.clone()));
         let ending = work.await;
-        let micros = began.elapsed().as_micros() as i64;
-        while let Err(error) = self.commit_ending(&id, &tool, &ending, micros).await {
+        let end = self.end_of(call, ending, began.elapsed().as_micros() as i64);
+        while let Err(error) = self.0.recorder.ledger.end(end.clone()).await {
             tracing::error!(call = id, %error, "cannot commit the outcome yet");
             tokio::time::sleep(RETRY).await;
         }
@@ -54,37 +58,6 @@ impl Runtime {
         }
     }
 
-    async fn commit_ending(
-        &self,
-        id: &str,
-        tool: &str,
-        ending: &Ending,
-        micros: i64,
-    ) -> Result<(), StoreError> {
-        let error = ending.error.as_ref().map(CallError::redacted);
-        let (code, message) = error.map(|error| (error.code, error.message)).unzip();
-        let (preview, sealed) = (ending
-            .result
-            .as_ref()
-            .map(|result| (records::result_preview(result), self.0.vault.seal(id, result))))
-        .unzip();
-        let mut tx = self.0.store.write().await?;
-        let ended = sql("UPDATE calls SET status = $3, error_code = $4, error = $5, result_preview = $6,
-                             sealed_result = $7, duration_micros = $8, ended_at = $9
-                         WHERE id = $1 AND owner = $2 AND ended_at IS NULL RETURNING expires_at")
-        .bind_all([id, &self.0.id])
-        .bind(ending.status)
-        .bind_all([code, message])
-        .bind_all([preview, sealed])
-        .bind_all([micros, now()])
-        .optional::<(Option<i64>,)>(&mut tx)
-        .await?;
-        let Some((expires_at,)) = ended else { return Ok(()) };
-        Usage::of(ending.status, micros).add_to(&mut tx, tool).await?;
-        tx.announce(topic(expires_at), id);
-        tx.commit().await
-    }
-
     pub(crate) async fn run_approved_calls(self) {
         let mut events = self.events();
         while !self.0.stopping.is_cancelled() {
@@ -97,21 +70,25 @@ impl Runtime {
 
     async fn claim_approved(&self) -> Result<(), StoreError> {
         // An approval does not outlive the call's time to decide, as it might while no server is up.
-        const CLAIMABLE: &str = "SELECT id FROM calls WHERE status = 'approved' AND expires_at > $1";
         let approved: Vec<(String,)> =
-            sql(CLAIMABLE).bind(now()).all(&mut *self.0.store.read().await?).await?;
+            sql("SELECT id FROM calls WHERE status = 'approved' AND expires_at > $2
+                                            AND (owner = $1 OR decided_at < $3)")
+            .bind(&self.0.id)
+            .bind_all([now(), now() - FIRST_CHANCE])
+            .all(&mut *self.0.store.read().await?)
+            .await?;
         let claims = approved.into_iter().map(|(id,)| async move {
             let mut tx = self.0.store.write().await?;
             let claimed = sql("UPDATE calls SET status = 'running', owner = $2, heartbeat_at = $3
-                               WHERE id = $1 AND status = 'approved' RETURNING tool, sealed_request")
+                               WHERE id = $1 AND status = 'approved' RETURNING caller_id, tool, sealed_request")
             .bind_all([&id, &self.0.id])
             .bind(now())
-            .optional::<(String, String)>(&mut tx)
+            .optional::<(String, String, String)>(&mut tx)
             .await?;
-            let Some((tool, sealed)) = claimed else { return Ok(()) };
+            let Some((caller_id, tool, sealed)) = claimed else { return Ok(()) };
             tx.commit().await?;
             let work = self.clone().run_approved(id.clone(), tool.clone(), sealed);
-            self.0.running.spawn(self.clone().own(id, tool, work));
+            self.0.running.spawn(self.clone().own(Owned { id, caller_id, tool }, work));
             Ok(())
         });
         futures::future::join_all(claims).await.into_iter().collect()
@@ -189,9 +166,4 @@ impl Runtime {
         }
         tx.commit().await
     }
-}
-
-/// Only gated calls expire.
-fn topic(expires_at: Option<i64>) -> Topic {
-    if expires_at.is_some() { Topic::Approval } else { Topic::Call }
 }

@@ -1,13 +1,14 @@
-//! Waiting for a committed call, and collecting its outcome. A waiter holds no thread and no connection.
+//! Waiting for a committed call, and collecting its outcome.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::time::Duration;
 
 use aihummer_model::{AdminError, CallStatus};
-use parking_lot::Mutex;
-use tokio::{sync::Notify, time::Instant};
-use tokio_util::sync::CancellationToken;
+use tokio::time::Instant;
 
-use super::{CallError, Ending, Outcome, codes};
+use super::{
+    CallError, Ending, Outcome, codes,
+    waiters::{Registration, Waiter},
+};
 use crate::{
     Caller, Runtime,
     ids::digest,
@@ -18,55 +19,8 @@ use crate::{
 };
 
 const RETRY: Duration = Duration::from_millis(500);
-
-/// By the id of the call.
-#[derive(Default)]
-pub(crate) struct Waiters(Mutex<HashMap<String, Vec<Arc<Waiter>>>>);
-
-struct Waiter {
-    changed: Notify,
-    given_up: CancellationToken,
-    request: Option<String>,
-}
-
-struct Registration<'a> {
-    waiters: &'a Waiters,
-    call_id: &'a str,
-    waiter: Arc<Waiter>,
-}
-
-impl Waiters {
-    pub(crate) fn wake(&self, call_id: &str) {
-        self.0.lock().get(call_id).into_iter().flatten().for_each(|waiter| waiter.changed.notify_one());
-    }
-
-    pub(crate) fn wake_all(&self) {
-        self.0.lock().values().flatten().for_each(|waiter| waiter.changed.notify_one());
-    }
-
-    pub(crate) fn give_up(&self, request: &str) {
-        (self.0.lock().values().flatten())
-            .filter(|waiter| waiter.request.as_deref() == Some(request))
-            .for_each(|waiter| waiter.given_up.cancel());
-    }
-
-    fn register<'a>(&'a self, call_id: &'a str, waiter: Waiter) -> Registration<'a> {
-        let waiter = Arc::new(waiter);
-        self.0.lock().entry(call_id.into()).or_default().push(waiter.clone());
-        Registration { waiters: self, call_id, waiter }
-    }
-}
-
-impl Drop for Registration<'_> {
-    fn drop(&mut self) {
-        let mut by_call = self.waiters.0.lock();
-        let Some(waiters) = by_call.get_mut(self.call_id) else { return };
-        waiters.retain(|other| !Arc::ptr_eq(other, &self.waiter));
-        if waiters.is_empty() {
-            by_call.remove(self.call_id);
-        }
-    }
-}
+/// How long a request stays for an outcome that is being committed.
+const PROMISE_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(sqlx::FromRow)]
 struct StoredCall {
@@ -81,7 +35,7 @@ struct StoredCall {
 impl Runtime {
     /// The outcome of one of the caller's own calls, waiting this long for it to end.
     pub async fn outcome(&self, caller: &Caller, id: &str, wait: Duration) -> Result<Outcome, CallError> {
-        self.collect(caller, id, None, wait, None).await
+        self.collect(caller, self.register_wait(caller, id, None), None, wait).await
     }
 
     /// Ends the wait of a request whose client has given up on it, so that it does not carry off the outcome.
@@ -93,54 +47,78 @@ impl Runtime {
         self.catch_up().await.map(drop)
     }
 
+    pub(super) fn register_wait(
+        &self,
+        caller: &Caller,
+        id: &str,
+        request_tag: Option<&str>,
+    ) -> Registration<'_> {
+        self.0.waiters.register(id, &caller.id, request_tag.map(|tag| request_name(caller, tag)))
+    }
+
     /// For a call that is known to be committed, so that no answer may read as "nothing ran".
     pub(super) async fn wait_for(
         &self,
         caller: &Caller,
         id: &str,
-        status: Option<CallStatus>,
         wait: Duration,
-        request_tag: Option<String>,
+        request_tag: Option<&str>,
     ) -> Outcome {
-        (self.collect(caller, id, status, wait, request_tag).await)
+        (self.collect(caller, self.register_wait(caller, id, request_tag), None, wait).await)
             .unwrap_or_else(|_| Outcome::open(id, CallStatus::Running))
+    }
+
+    /// For a call that was committed with this status after the registration.
+    pub(super) async fn wait_from(
+        &self,
+        caller: &Caller,
+        registration: Registration<'_>,
+        status: CallStatus,
+        wait: Duration,
+    ) -> Outcome {
+        let id = registration.call_id.clone();
+        (self.collect(caller, registration, Some(status), wait).await)
+            .unwrap_or_else(|_| Outcome::open(&id, CallStatus::Running))
     }
 
     pub(super) async fn collect(
         &self,
         caller: &Caller,
-        id: &str,
+        registration: Registration<'_>,
         mut last_seen: Option<CallStatus>,
         wait: Duration,
-        request_tag: Option<String>,
     ) -> Result<Outcome, CallError> {
         let deadline = Instant::now() + wait.min(MAX_WAIT);
-        let given_up = self.0.stopping.child_token();
-        let request = request_tag.map(|tag| request_name(caller, &tag));
-        let waiter = Waiter { changed: Notify::new(), given_up, request };
-        let registration = self.0.waiters.register(id, waiter);
-        let waiter = &registration.waiter;
-        loop {
-            let stored = self.find_call(caller, id).await;
-            let must_retry = stored.is_err();
-            let status = match (stored, last_seen) {
-                (Ok(None), _) => return Err(unknown_call(id)),
-                (Ok(Some(call)), _) => match records::read_status(&call.status) {
-                    status if status.is_open() => status,
-                    status => return self.carry(id, status, call).await,
-                },
-                (Err(_), Some(status)) => status,
-                (Err(error), None) => return Err(error.into()),
-            };
-            last_seen = Some(status);
-            tokio::select! {
-                biased;
-                () = waiter.given_up.cancelled() => return Ok(Outcome::open(id, status)),
-                () = waiter.changed.notified() => {}
-                () = tokio::time::sleep_until(deadline) => return Ok(Outcome::open(id, status)),
-                () = tokio::time::sleep(RETRY), if must_retry => {}
+        let (id, waiter) = (registration.call_id.clone(), registration.waiter.clone());
+        let mut must_retry = false;
+        let status = loop {
+            if let Some(status) = last_seen {
+                tokio::select! {
+                    biased;
+                    () = waiter.given_up.notified() => break status,
+                    () = waiter.changed.notified() => {}
+                    () = self.0.stopping.cancelled() => break status,
+                    () = tokio::time::sleep_until(deadline) => break status,
+                    () = tokio::time::sleep(RETRY), if must_retry => {}
+                }
             }
-        }
+            if let Some(outcome) = promised(&waiter).await {
+                return Ok(outcome);
+            }
+            let stored = Box::pin(self.find_call(caller, &id)).await;
+            must_retry = stored.is_err();
+            match stored {
+                Ok(None) => return Err(unknown_call(&id)),
+                Ok(Some(call)) => match records::read_status(&call.status) {
+                    status if status.is_open() => last_seen = Some(status),
+                    status => return Box::pin(self.carry(&id, status, call)).await,
+                },
+                Err(error) if last_seen.is_none() => return Err(error.into()),
+                Err(_) => {}
+            }
+        };
+        drop(registration);
+        Ok(promised(&waiter).await.unwrap_or_else(|| Outcome::open(&id, status)))
     }
 
     async fn find_call(&self, caller: &Caller, id: &str) -> Result<Option<StoredCall>, StoreError> {
@@ -189,6 +167,10 @@ impl Runtime {
         Self::end_unstarted(&mut tx, id, ending).await?;
         Ok(tx.commit().await?)
     }
+}
+
+async fn promised(waiter: &Waiter) -> Option<Outcome> {
+    tokio::time::timeout(PROMISE_WAIT, waiter.take_promise()?).await.ok()?.ok()
 }
 
 fn request_name(caller: &Caller, tag: &str) -> String {

@@ -28,6 +28,7 @@ use crate::{
 const ROW_OVERHEAD_BYTES: usize = 400;
 
 /// What is known of a call before it runs.
+#[derive(Clone)]
 pub(crate) struct Begun {
     pub(crate) id: String,
     pub(crate) at: i64,

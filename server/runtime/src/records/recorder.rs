@@ -1,6 +1,6 @@
 //! Recording ungated reads and refusals, in batches.
 
-use std::{collections::HashMap, sync::LazyLock, time::Duration};
+use std::{sync::LazyLock, time::Duration};
 
 use aihummer_model::CallStatus;
 use tokio::sync::{mpsc, oneshot};
@@ -8,9 +8,9 @@ use tokio::sync::{mpsc, oneshot};
 use super::{Begun, Usage, add_size, result_preview, size};
 use crate::{
     CallError, Outcome, Runtime,
-    call::Ending,
+    call::{Ending, Ledger, LedgerQueue},
     codes, now,
-    store::{Sql, StoreError, Topic, placeholders, sql},
+    store::{Bulk, Sql, StoreError, Topic, sql},
 };
 
 /// A record is committed within this time of its call's end.
@@ -19,35 +19,24 @@ const GATHER: Duration = Duration::from_millis(20);
 /// It bounds what a kill can lose and how many reads run at once; past it, calls wait.
 const QUEUE: usize = 4096;
 const QUEUE_WAIT: Duration = Duration::from_secs(5);
-/// SQLite looks up each `$n` by a walk over all of them, so longer statements get slower.
-const ROWS_PER_INSERT: usize = 16;
-const COLUMNS: [&str; 12] = [
-    "id",
-    "caller_id",
-    "agent",
-    "tool",
-    "arguments_preview",
-    "status",
-    "at",
-    "duration_micros",
-    "size",
-    "result_preview",
-    "error_code",
-    "error",
-];
 
-/// At `n - 1`, the statement for `n` rows.
-static INSERTS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let row = |index| format!("({})", placeholders(1 + index * COLUMNS.len(), COLUMNS.len()));
-    let insert = |rows| {
-        let values = (0..rows).map(row).collect::<Vec<_>>().join(", ");
-        // A commit that seemed to fail may have gone through.
-        format!("INSERT INTO calls ({}) VALUES {values} ON CONFLICT (id) DO NOTHING", COLUMNS.join(", "))
-    };
-    (1..=ROWS_PER_INSERT).map(insert).collect()
+/// A commit that seemed to fail may have gone through, so a row may be there already.
+static INSERT: LazyLock<Bulk> = LazyLock::new(|| {
+    Bulk::new(
+        12,
+        "INSERT INTO calls (id, caller_id, agent, tool, arguments_preview, status, at, duration_micros, size,
+                            result_preview, error_code, error)
+         VALUES {rows} ON CONFLICT (id) DO NOTHING",
+    )
 });
 
-pub(crate) struct Recorder(mpsc::Sender<Entry>);
+pub(crate) struct Recorder {
+    queue: mpsc::Sender<Entry>,
+    /// For the calls that must be on disk before they run.
+    pub(crate) ledger: Ledger,
+}
+
+pub(crate) struct Queues(mpsc::Receiver<Entry>, LedgerQueue);
 
 #[expect(clippy::large_enum_variant, reason = "nearly every entry is a call, so a box would only add work")]
 pub(crate) enum Entry {
@@ -69,14 +58,15 @@ pub(crate) struct Record {
 pub(crate) struct Slot<'a>(Option<(mpsc::Permit<'a, Entry>, Begun)>);
 
 impl Recorder {
-    pub(crate) fn new() -> (Self, mpsc::Receiver<Entry>) {
+    pub(crate) fn new() -> (Self, Queues) {
         let (queue, entries) = mpsc::channel(QUEUE);
-        (Self(queue), entries)
+        let (ledger, steps) = Ledger::new();
+        (Self { queue, ledger }, Queues(entries, steps))
     }
 
     /// What cannot be recorded does not run.
     pub(crate) async fn reserve(&self, begun: Begun) -> Result<Slot<'_>, CallError> {
-        match tokio::time::timeout(QUEUE_WAIT, self.0.reserve()).await {
+        match tokio::time::timeout(QUEUE_WAIT, self.queue.reserve()).await {
             Ok(Ok(permit)) => Ok(Slot(Some((permit, begun)))),
             _ => Err(CallError::new(
                 codes::UNAVAILABLE,
@@ -86,12 +76,12 @@ impl Recorder {
     }
 
     pub(crate) fn note_use(&self, agent_id: &str) {
-        drop(self.0.try_send(Entry::KeyUse(agent_id.into())));
+        drop(self.queue.try_send(Entry::KeyUse(agent_id.into())));
     }
 
     pub(crate) async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        let flush = async { self.0.send(Entry::Flush(done)).await.is_ok() && flushed.await.is_ok() };
+        let flush = async { self.queue.send(Entry::Flush(done)).await.is_ok() && flushed.await.is_ok() };
         if tokio::time::timeout(QUEUE_WAIT, flush).await.is_err() {
             tracing::error!("the last records could not be written");
         }
@@ -148,7 +138,8 @@ impl Record {
 }
 
 impl Runtime {
-    pub(crate) async fn write_records(self, mut queue: mpsc::Receiver<Entry>) {
+    pub(crate) async fn write_records(self, Queues(mut queue, steps): Queues) {
+        tokio::spawn(self.clone().keep_ledger(steps));
         let mut entries = Vec::new();
         while queue.recv_many(&mut entries, QUEUE).await > 0 {
             let next_batch = tokio::time::Instant::now() + GATHER;
@@ -178,17 +169,14 @@ impl Runtime {
                 Entry::Flush(_) => {}
             }
         }
-        for rows in records.chunks(ROWS_PER_INSERT) {
-            let insert = sql(INSERTS[rows.len() - 1].as_str());
-            rows.iter().fold(insert, |insert, record| record.bind(insert)).execute(&mut tx).await?;
+        for insert in INSERT.over(&records, |insert, record| record.bind(insert)) {
+            insert.execute(&mut tx).await?;
         }
-        let mut usage = HashMap::<&str, Usage>::new();
+        let mut usage = Usage::default();
         for record in records.iter().filter(|record| record.begun.tool_exists) {
-            *usage.entry(&record.begun.tool).or_default() += Usage::of(record.status, record.micros);
+            usage.count(&record.begun.tool, record.status, record.micros);
         }
-        for (tool, usage) in usage {
-            usage.add_to(&mut tx, tool).await?;
-        }
+        usage.save(&mut tx).await?;
         add_size(&mut tx, records.iter().map(|record| record.size()).sum()).await?;
         tx.announce(Topic::Call, "");
         tx.commit().await

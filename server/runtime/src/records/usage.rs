@@ -1,6 +1,6 @@
 //! Calls, errors and time by tool and hour, kept as they happen so that the dashboard reads no records.
 
-use std::ops::AddAssign;
+use std::collections::HashMap;
 
 use aihummer_model::{AdminError, CallStatus, HourUsage, ToolUsage};
 use sqlx::AnyConnection;
@@ -14,32 +14,32 @@ use crate::{
 
 pub(super) const HOURS: i64 = 24;
 
+/// What a batch of ended calls adds, by tool.
 #[derive(Default)]
-pub(crate) struct Usage(HourUsage);
+pub(crate) struct Usage<'a>(HashMap<&'a str, HourUsage>);
 
-impl Usage {
-    pub(crate) fn of(status: CallStatus, total_micros: i64) -> Self {
-        let is_error = matches!(status, CallStatus::Refused | CallStatus::Failed | CallStatus::Interrupted);
-        Self(HourUsage { calls: 1, errors: is_error.into(), total_micros })
+impl<'a> Usage<'a> {
+    pub(crate) fn count(&mut self, tool: &'a str, status: CallStatus, micros: i64) {
+        let usage = self.0.entry(tool).or_default();
+        usage.calls += 1;
+        usage.errors +=
+            i64::from(matches!(status, CallStatus::Refused | CallStatus::Failed | CallStatus::Interrupted));
+        usage.total_micros += micros;
     }
 
-    pub(crate) async fn add_to(self, db: &mut AnyConnection, tool: &str) -> Result<(), StoreError> {
-        sql("INSERT INTO tool_usage (tool, hour, calls, errors, total_micros) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (hour, tool) DO UPDATE SET calls = tool_usage.calls + $3, errors = tool_usage.errors + $4,
-                 total_micros = tool_usage.total_micros + $5")
-        .bind(tool)
-        .bind_all([now() / HOUR, self.0.calls, self.0.errors, self.0.total_micros])
-        .execute(db)
-        .await
-        .map(drop)
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, Self(more): Self) {
-        self.0.calls += more.calls;
-        self.0.errors += more.errors;
-        self.0.total_micros += more.total_micros;
+    pub(crate) async fn save(self, db: &mut AnyConnection) -> Result<(), StoreError> {
+        for (tool, usage) in self.0 {
+            sql(
+                "INSERT INTO tool_usage (tool, hour, calls, errors, total_micros) VALUES ($1, $2, $3, $4, $5)
+                 ON CONFLICT (hour, tool) DO UPDATE SET calls = tool_usage.calls + $3,
+                     errors = tool_usage.errors + $4, total_micros = tool_usage.total_micros + $5",
+            )
+            .bind(tool)
+            .bind_all([now() / HOUR, usage.calls, usage.errors, usage.total_micros])
+            .execute(db)
+            .await?;
+        }
+        Ok(())
     }
 }
 

@@ -10,9 +10,10 @@ use aihummer_model::AdminError;
 use sqlx::{Any, AnyPool, pool::PoolConnection};
 use tokio::sync::{Notify, mpsc};
 
+pub(crate) use query::Bulk;
 pub use query::{Parameter, Row, Sql, placeholders, sql};
-pub(crate) use writer::Topic;
 pub use writer::Tx;
+pub(crate) use writer::{Topic, writer_gone};
 
 #[derive(Clone)]
 pub struct Store {

@@ -18,6 +18,26 @@ pub fn placeholders(first: usize, count: usize) -> String {
     (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
+/// A statement over many rows, which cost one trip to the database for every few.
+pub(crate) struct Bulk(Vec<String>);
+
+impl Bulk {
+    /// SQLite looks up each `$n` by a walk over all of them, so longer statements get slower.
+    const MOST_ROWS: usize = 16;
+
+    /// `{rows}` in the text stands for the list after VALUES. Both databases name its columns `column1`, …
+    pub(crate) fn new(columns: usize, text: &str) -> Self {
+        let row = |index| format!("({})", placeholders(1 + index * columns, columns));
+        let of_length = |rows| text.replace("{rows}", &(0..rows).map(row).collect::<Vec<_>>().join(", "));
+        Self((1..=Self::MOST_ROWS).map(of_length).collect())
+    }
+
+    pub(crate) fn over<T>(&'static self, rows: &[T], bind: impl Fn(Sql, &T) -> Sql) -> Vec<Sql> {
+        let statement = |rows: &[T]| rows.iter().fold(sql(self.0[rows.len() - 1].as_str()), &bind);
+        rows.chunks(Self::MOST_ROWS).map(statement).collect()
+    }
+}
+
 #[must_use]
 pub struct Sql(Query<'static, Any, AnyArguments>);
 

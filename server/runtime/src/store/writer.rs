@@ -5,6 +5,7 @@
 //! ends, whatever other processes do.
 
 use std::{
+    collections::BTreeMap,
     ops::{Deref, DerefMut},
     sync::Arc,
 };
@@ -20,8 +21,8 @@ const MAX_TURNS_IN_GROUP: usize = 128;
 pub(super) type TurnRequest = oneshot::Sender<Result<Tx, StoreError>>;
 type CommitReply = oneshot::Sender<Result<(), StoreError>>;
 
-/// What an entry of the change log is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+/// What an entry of the change log is about. A commit has one entry for each topic, with its subjects apart by spaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Topic {
     /// Anything that the snapshot holds.
@@ -94,7 +95,7 @@ impl Drop for Tx {
     }
 }
 
-fn writer_gone<E>(_: E) -> StoreError {
+pub(crate) fn writer_gone<E>(_: E) -> StoreError {
     sqlx::Error::WorkerCrashed.into()
 }
 
@@ -133,7 +134,7 @@ impl Writer {
         let mut connection = self.pool.acquire().await?;
         connection.execute(self.begin).await?;
         connection.execute("SAVEPOINT turn").await?;
-        let mut announcements = Vec::new();
+        let mut announcements = BTreeMap::<Topic, Vec<String>>::new();
         for number in 1.. {
             let Some(request) = next.take() else { break };
             let (back, returned) = oneshot::channel();
@@ -146,20 +147,24 @@ impl Writer {
             let must_commit = turn.announcements.iter().any(|(topic, _)| *topic == Topic::Config);
             if let Some(reply) = turn.commit_reply {
                 replies.push(reply);
-                announcements.extend(turn.announcements);
-                connection.execute("RELEASE SAVEPOINT turn; SAVEPOINT turn").await?;
+                for (topic, subject) in turn.announcements {
+                    announcements.entry(topic).or_default().push(subject);
+                }
             } else {
                 connection.execute("ROLLBACK TO SAVEPOINT turn").await?;
             }
             if !must_commit && number < MAX_TURNS_IN_GROUP {
                 *next = self.requests.try_recv().ok();
             }
+            if next.is_some() {
+                connection.execute("RELEASE SAVEPOINT turn; SAVEPOINT turn").await?;
+            }
         }
-        for (topic, subject) in &announcements {
+        for (topic, subjects) in &announcements {
             sql("INSERT INTO changes (seq, at, topic, subject) SELECT COALESCE(MAX(seq), 0) + 1, $1, $2, $3 FROM changes")
                 .bind(now())
                 .bind(<&str>::from(topic))
-                .bind(subject)
+                .bind(subjects.join(" "))
                 .execute(&mut connection)
                 .await?;
         }
