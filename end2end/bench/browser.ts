@@ -7,7 +7,7 @@ import { chromium, type Page } from "@playwright/test";
 
 import { chromiumPath } from "../support/chromium.ts";
 import { Gateway } from "../support/gateway.ts";
-import { MCP_HEADERS, mcpCall } from "./load.ts";
+import { doors } from "./doors.ts";
 import { percentile, type Row, time } from "./report.ts";
 
 const FORM = `<!doctype html><title>Order</title><h1>Order</h1>
@@ -24,28 +24,20 @@ const STEPS = ["open and read", "read again", "type", "click and read", "screens
 type Driver = Record<(typeof STEPS)[number], (run: number) => Promise<unknown>>;
 type Call = (tool: string, args: object) => Promise<{ text?: string; file?: { url: string } }>;
 
-function doors(gateway: Gateway, key: string): Record<string, Call> {
-  const post = async (path: string, body: string, extra: Record<string, string> = {}): Promise<string> => {
-    const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json", ...extra };
-    return (await fetch(gateway.url + path, { method: "POST", headers, body })).text();
-  };
+function callsOf(gateway: Gateway, key: string): [string, Call][] {
   type Result = Awaited<ReturnType<Call>>;
-  const failed = (answer: string): never => {
-    throw new Error(`The call failed: ${answer}`);
-  };
-  return {
-    MCP: async (tool, args) => {
-      const answer = await post("/v1/mcp", mcpCall(tool, args).replace("@ID@", "1"), MCP_HEADERS);
-      return (JSON.parse(answer) as { result?: { structuredContent?: Result } }).result?.structuredContent ?? failed(answer);
+  return Object.entries(doors(gateway, key)).map(([name, door]) => [
+    name,
+    async (tool, args) => {
+      const answer = await door(tool, JSON.stringify(args));
+      const { result } = JSON.parse(answer) as { result?: Result & { structuredContent?: Result } };
+      const fields = name === "MCP" ? result?.structuredContent : result;
+      if (!fields) throw new Error(`The call failed: ${answer}`);
+      // MCP carries the picture itself, so the others fetch it too.
+      if (name !== "MCP" && fields.file) await (await fetch(fields.file.url)).arrayBuffer();
+      return fields;
     },
-    REST: async (tool, args) => {
-      const answer = await post(`/v1/tools/${tool}`, JSON.stringify(args));
-      const result = (JSON.parse(answer) as { result?: Result }).result ?? failed(answer);
-      // MCP carries the picture itself, so here it is fetched too.
-      if (result.file) await (await fetch(result.file.url)).arrayBuffer();
-      return result;
-    },
-  };
+  ]);
 }
 
 function throughGateway(call: Call, url: string): Driver {
@@ -97,7 +89,7 @@ export async function browser(): Promise<Row[]> {
   const peer = await chromium.launch({ executablePath: chromiumPath() });
   try {
     await gateway.set("AIHUMMER_EGRESS_ALLOW", host);
-    const calls = Object.entries(doors(gateway, await gateway.createAgent("bench")));
+    const calls = callsOf(gateway, await gateway.createAgent("bench"));
     const page = await peer.newPage({ viewport: { width: 1280, height: 800 } });
     const [cold] = await time(1, throughGateway(calls[0][1], `http://${host}/0`)["open and read"]);
     const rows: Row[] = [{ what: "First call, which starts Chromium", ours: `${cold.toFixed(0)} ms` }];

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 
-import { BINARY, Gateway, PYTHON_BIN, run } from "../support/gateway.ts";
+import { BINARY, Gateway, run } from "../support/gateway.ts";
 import { describe, load, MCP_HEADERS, mcpCall, startPeer, type Target } from "./load.ts";
 import { percentile, type Row, time } from "./report.ts";
 
@@ -13,7 +13,8 @@ const END = "the-very-end";
 const LINE = 'A line of notes, with "quotes", a number (42) и немного кириллицы.\n';
 const FILES = { "200 B": LINE.repeat(2) + END, "20 KB": LINE.repeat(240) + END };
 const MODERN = "2026-07-28";
-const TARGET_RATIO = 4;
+const TARGET_RATIO = 8;
+const TARGET_P99 = 5;
 
 function doors(gateway: Gateway, key: string, path: string): Record<string, Omit<Target, "expect">> {
   const [url, auth] = [`${gateway.url}/v1/mcp`, { Authorization: `Bearer ${key}` }];
@@ -53,9 +54,7 @@ async function localDoors(gateway: Gateway, key: string, path: string): Promise<
 /** A rate with recording on means nothing unless the records are there. */
 async function recorded(gateway: Gateway, answered: number): Promise<Row> {
   await gateway.kill("SIGTERM");
-  const count = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone())";
-  const query = "SELECT COUNT(*) FROM calls WHERE status = 'done'";
-  const records = Number((await run(join(PYTHON_BIN, "python"), ["-c", count, join(gateway.dataDir, "aihummer.db"), query])).stdout);
+  const records = Number(await gateway.sqlite("SELECT COUNT(*) FROM calls WHERE status = 'done'"));
   const ours = `${records.toLocaleString("en")} for ${answered.toLocaleString("en")} answers counted under load`;
   return { what: "Records on disk afterwards", ours, target: "one for every answer", met: records >= answered };
 }
@@ -79,8 +78,8 @@ export async function calls(): Promise<Row[]> {
           ours: describe(ours),
           peer: `TypeScript SDK: ${describe(theirs)}`,
           ratio,
-          target: `${TARGET_RATIO}x`,
-          met: ratio >= TARGET_RATIO,
+          target: `${TARGET_RATIO}x, p99 under ${TARGET_P99} ms`,
+          met: ratio >= TARGET_RATIO && ours.p99 < TARGET_P99,
         });
       }
       rows.push(...(await localDoors(gateway, key, path)));

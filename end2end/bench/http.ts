@@ -4,11 +4,13 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 
 import { Gateway } from "../support/gateway.ts";
+import { throughEveryDoor } from "./doors.ts";
 import { describe, load, MCP_HEADERS, mcpCall, startPeer } from "./load.ts";
 import type { Row } from "./report.ts";
 
 const MARK = "the-answer";
-const [CONNECTIONS, SECONDS] = [8, 2];
+const SECONDS = 2;
+const TARGET_WRITES = 5000;
 const SIZES = { small: MARK, large: `${MARK} ${"Some words of the answer. ".repeat(700)}` };
 
 function answers(): Map<string, string> {
@@ -32,10 +34,11 @@ export async function http(): Promise<Row[]> {
   const url = `http://${address}`;
   const gateway = await Gateway.start({ env: { AIHUMMER_APPROVAL_TOOLS: "none", SEARXNG_URL: url } });
   const peer = await startPeer("http.ts", [url]);
-  const cases: [string, string, object][] = [
+  const cases: [what: string, tool: string, args: object, connections?: number][] = [
     ["GET, 10 B", "http_request", { method: "GET", url: `${url}/small` }],
     ["GET, 18 KB", "http_request", { method: "GET", url: `${url}/large` }],
-    ["POST, on disk before it runs", "http_request", { method: "POST", url: `${url}/small`, body: "@ID@" }],
+    ["POST, on disk before it runs", "http_request", { method: "POST", url: `${url}/small`, body: "@ID@" }, 32],
+    ["POST of 18 KB", "http_request", { method: "POST", url: `${url}/small`, body: `@ID@ ${SIZES.large}` }, 32],
     ["30 results", "web_search", { query: "tidal power" }],
     ["10 B", "github_get_file", { repo: "acme/site", path: "small" }],
     ["18 KB", "github_get_file", { repo: "acme/site", path: "large" }],
@@ -43,22 +46,25 @@ export async function http(): Promise<Row[]> {
   try {
     await gateway.set("AIHUMMER_EGRESS_ALLOW", address);
     await gateway.set("AIHUMMER_GITHUB_URL", url);
-    const auth = { Authorization: `Bearer ${await gateway.createAgent("bench")}` };
+    const key = await gateway.createAgent("bench");
+    const auth = { Authorization: `Bearer ${key}` };
     const rows: Row[] = [];
-    for (const [what, tool, args] of cases) {
+    for (const [what, tool, args, connections = 8] of cases) {
       const measure = (to: string, headers: Record<string, string>, body: string) =>
-        load({ url: to, headers, bodies: [body], expect: MARK }, CONNECTIONS, SECONDS);
+        load({ url: to, headers, bodies: [body], expect: MARK }, connections, SECONDS);
       const theirs = await measure(peer.url, peer.headers, mcpCall(tool, args));
       const ours = await measure(`${gateway.url}/v1/mcp`, { ...auth, ...MCP_HEADERS }, mcpCall(tool, args));
       const rest = await measure(`${gateway.url}/v1/tools/${tool}`, auth, JSON.stringify(args));
       rows.push({
-        what: `\`${tool}\`, ${what}`,
+        what: `\`${tool}\`, ${what}, ${connections} connections`,
         ours: `MCP ${describe(ours)}; REST ${describe(rest)}`,
         peer: `TypeScript SDK: ${describe(theirs)}`,
         ratio: ours.perSecond / theirs.perSecond,
+        ...(what.includes("on disk") && { target: `${TARGET_WRITES}/s`, met: ours.perSecond >= TARGET_WRITES }),
       });
     }
-    return rows;
+    const alone = cases.map(([what, tool, args]) => ({ what, tool, args, expect: MARK }));
+    return [...rows, ...(await throughEveryDoor(gateway, key, alone))];
   } finally {
     peer.stop();
     await gateway.stop();

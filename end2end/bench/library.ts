@@ -1,12 +1,14 @@
-// Memory and knowledge: the speed of a store and of a search, and what a real embedding model adds.
+// Memory and knowledge: the speed of a store, a search and a research run, and what a real embedding model adds.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Gateway, PYTHON_BIN, ROOT } from "../support/gateway.ts";
+import { throughEveryDoor } from "./doors.ts";
+import { startPeer } from "./load.ts";
 import { type Inputs, percentile, type Row, time } from "./report.ts";
 import { readLines } from "./search.ts";
 
@@ -22,22 +24,24 @@ interface Result {
 
 type Call = (tool: string, args: object) => Promise<Result>;
 
-async function withAgent(work: (gateway: Gateway, call: Call) => Promise<Row[]>): Promise<Row[]> {
+async function withAgent(work: (gateway: Gateway, call: Call, key: string) => Promise<Row[]>): Promise<Row[]> {
   const gateway = await Gateway.start();
   try {
-    const headers = { Authorization: `Bearer ${await gateway.createAgent("bench")}`, "Content-Type": "application/json" };
-    return await work(gateway, async (tool, args) => {
+    const key = await gateway.createAgent("bench");
+    const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json" };
+    const call: Call = async (tool, args) => {
       const response = await fetch(`${gateway.url}/v1/tools/${tool}`, { method: "POST", headers, body: JSON.stringify(args) });
       if (response.status !== 200) throw new Error(`${tool} answered: ${await response.text()}`);
       return ((await response.json()) as { result: Result }).result;
-    });
+    };
+    return await work(gateway, call, key);
   } finally {
     await gateway.stop();
   }
 }
 
 export function memory(): Promise<Row[]> {
-  return withAgent(async (_, call) => {
+  return withAgent(async (gateway, call, key) => {
     const fact = (number: number): string => `Customer ${number} wants invoices on day ${1 + (number % 28)} of the month`;
     const store = (number: number): Promise<Result> => call("memory_store", { text: fact(number) });
     const find = async (number: number): Promise<void> => {
@@ -54,8 +58,58 @@ export function memory(): Promise<Row[]> {
       row("memory_store over REST, on disk before it answers", stores),
       row(`memory_search among ${FACTS} facts`, await time(500, (index) => find(100 + index))),
       row("A store, then the search that finds it", await time(300, (index) => store(9000 + index).then(() => find(9000 + index)))),
+      ...(await throughEveryDoor(gateway, key, [
+        { what: "a line", tool: "memory_store", args: { text: "Order @ID@ is paid" }, expect: "searchable_now" },
+        { what: "1.5 KB", tool: "memory_store", args: { text: `Order @ID@. ${`${fact(1)}. `.repeat(30)}` }, expect: "searchable_now" },
+        { what: "5 hits", tool: "memory_search", args: { query: "invoices of customer 150" }, expect: fact(150) },
+        { what: "a long question, 20 hits", tool: "memory_search", args: { query: `${fact(150)} `.repeat(10), limit: 20 }, expect: fact(150) },
+      ])),
     ];
   });
+}
+
+/** A manual goes into the knowledge base once, and then ten times over. */
+export async function knowledge({ data }: Inputs): Promise<Row[]> {
+  if (!data) return [{ what: "Knowledge and research", ours: "not measured: no data folder was named" }];
+  const [source, rows] = [resolve(ROOT, data, "manual/pages"), [] as Row[]];
+  const questions = readLines<{ en: string }>(source, "../questions.jsonl").map((need) => need.en);
+  for (const copies of [1, 10]) {
+    const measured = await withAgent(async (gateway, call, key) => {
+      const folder = join(gateway.scratch, "manual");
+      for (let copy = 0; copy < copies; copy++) {
+        for (const lang of ["en", "ru"]) cpSync(join(source, lang), join(folder, lang, String(copy)), { recursive: true });
+      }
+      const size = `${readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md")).length} pages`;
+      const [theirs] = await time(1, async () => (await startPeer("minisearch.ts", [folder])).stop());
+      const [ours] = await time(1, async () => {
+        await gateway.cli(["knowledge", "add", folder]);
+        if ((await call("search_knowledge", { query: questions[0] })).hits.length === 0) throw new Error("Nothing was found.");
+      });
+      await gateway.set("AIHUMMER_DOCS_DIR", folder);
+      const path = "en/0/tutorial/" + (copies === 1 ? "static-files.md" : "sql-databases.md");
+      return [
+        {
+          what: `From \`knowledge add\` of ${size} to the first hit`,
+          ours: `${ours.toFixed(0)} ms`,
+          peer: `MiniSearch, which stores nothing: ${theirs.toFixed(0)} ms`,
+          ratio: theirs / ours,
+        },
+        ...(await throughEveryDoor(gateway, key, [
+          { what: size, tool: "search_knowledge", args: { query: questions[1] }, expect: "source" },
+          { what: size, tool: "docs_search", args: { query: questions[1] }, expect: "snippet" },
+          { what: path, tool: "docs_read", args: { path }, expect: "FastAPI" },
+          {
+            what: `${size}, ${copies === 1 ? "one question" : "five questions"}, no model`,
+            tool: "deep_research",
+            args: { question: questions.slice(0, copies === 1 ? 1 : 5).join("\n") },
+            expect: "quote",
+          },
+        ])),
+      ];
+    });
+    rows.push(...measured);
+  }
+  return rows;
 }
 
 async function score(call: Call, data: string, lang: string): Promise<number> {

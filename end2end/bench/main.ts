@@ -14,8 +14,9 @@ import { forwarding } from "./forwarding.ts";
 import { openapi } from "./openapi.ts";
 import { browser } from "./browser.ts";
 import { calls } from "./calls.ts";
+import { footprint } from "./footprint.ts";
 import { http } from "./http.ts";
-import { meaning, memory } from "./library.ts";
+import { knowledge, meaning, memory } from "./library.ts";
 import { pages } from "./pages.ts";
 import { type Section, table } from "./report.ts";
 import { search } from "./search.ts";
@@ -23,12 +24,14 @@ import { web } from "./web.ts";
 
 const SECTIONS: Record<string, Section> = {
   calls,
+  footprint,
   search,
   web,
   http,
   browser,
   pages,
   memory,
+  knowledge,
   meaning,
   sql,
   mail,

@@ -1,12 +1,11 @@
 // The admin UI: how soon an open inbox and a waiting agent learn of each other, pages on a full database,
 // and the size of the wasm.
 import { get } from "node:http";
-import { join } from "node:path";
 
 import { type BrowserContext, chromium } from "@playwright/test";
 
 import { chromiumPath } from "../support/chromium.ts";
-import { Gateway, run } from "../support/gateway.ts";
+import { Gateway } from "../support/gateway.ts";
 import { Agent } from "../tests/ui/support/agent.ts";
 import { percentile, type Row, time } from "./report.ts";
 
@@ -28,11 +27,6 @@ const SEED = `
          '{"text":"' || hex(zeroblob(100)) || '"}',
          iif(gated, at, NULL), iif(gated, at, NULL), iif(gated, 'ada', NULL), iif(gated, 'Read notes.txt', NULL)
   FROM timed`;
-
-async function sql(gateway: Gateway, statement: string): Promise<string> {
-  const program = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1], 60, isolation_level=None).execute(sys.argv[2]).fetchone() or [])";
-  return (await run("python3", ["-c", program, join(gateway.dataDir, "aihummer.db"), statement])).stdout.trim();
-}
 
 function within(what: string, samples: number[], limit: number): Row {
   const [p50, p95] = [percentile(samples, 50), percentile(samples, 95)];
@@ -84,12 +78,12 @@ async function fullPages(gateway: Gateway, cookie: string): Promise<Row[]> {
   }
   await gateway.cli(["skills", "add", "Report", "--text", "Be brief."]);
   await gateway.kill("SIGTERM");
-  await sql(gateway, SEED);
+  await gateway.sqlite(SEED);
   await gateway.restart();
 
   const paths = [
     ...["start", "tools", "tools/filesystem_read", "agents", "agents/agent-0", "skills", "skills/report", "people"],
-    ...["docs", "docs?q=approvals", "settings", "account", "approvals", "approvals?view=history"],
+    ...["docs", "docs?q=approvals", "knowledge", "memory", "sources", "settings", "account", "approvals", "approvals?view=history"],
     ...["activity", "activity?agent=agent-3&tool=web_fetch&status=failed", "activity?agent=agent-3&status=denied"],
     `approvals/${pending}`,
   ];
@@ -101,7 +95,7 @@ async function fullPages(gateway: Gateway, cookie: string): Promise<Row[]> {
     });
     rows.push(within(`\`/admin/${path.replace(pending, "{id}")}\`, 1,000 calls pending and 1,000,000 recorded`, samples, 50));
   }
-  const kept = Number(await sql(gateway, "SELECT COUNT(*) FROM calls WHERE caller_id = 'seed'"));
+  const kept = Number(await gateway.sqlite("SELECT COUNT(*) FROM calls WHERE caller_id = 'seed'"));
   if (kept !== RECORDED) throw new Error(`Only ${kept} records were there.`);
   return rows;
 }

@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 
 import { Gateway, PYTHON_BIN, run } from "../support/gateway.ts";
+import { throughEveryDoor } from "./doors.ts";
 import { type Inputs, percentile, type Row, time } from "./report.ts";
 
 const TARGET_F1 = 0.95;
@@ -147,14 +148,23 @@ export async function web({ data }: Inputs): Promise<Row[]> {
   const gateway = await Gateway.start({ env: { AIHUMMER_MAX_RESULT_CHARS: "200000" } });
   try {
     await gateway.set("AIHUMMER_EGRESS_ALLOW", address);
-    const headers = { Authorization: `Bearer ${await gateway.createAgent("bench")}`, "Content-Type": "application/json" };
+    const key = await gateway.createAgent("bench");
+    const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json" };
     const ask = async (page: string, format?: string): Promise<Answer> => {
       const body = JSON.stringify({ url: `http://${address}/${page}`, format });
       return (await (await fetch(`${gateway.url}/v1/tools/web_fetch`, { method: "POST", headers, body })).json()) as Answer;
     };
     const setup = { gateway, pages, ask };
     const unmeasured = [{ what: "Article F1 and pages a second", ours: "not measured: name the data folder with DATA=" }];
-    return [...(data ? await articles(setup, join(data, "articles")) : unmeasured), ...(await hardPages(setup))];
+    const alone = [100, 1000].map((paragraphs) => {
+      pages.set(String(paragraphs), PARAGRAPH.repeat(paragraphs));
+      return { what: `${paragraphs} paragraphs`, tool: "web_fetch", args: { url: `http://${address}/${paragraphs}` }, expect: "text" };
+    });
+    return [
+      ...(data ? await articles(setup, join(data, "articles")) : unmeasured),
+      ...(await throughEveryDoor(gateway, key, alone)),
+      ...(await hardPages(setup)),
+    ];
   } finally {
     await gateway.stop();
     site.close();

@@ -106,6 +106,12 @@ export class Gateway {
     await this.cli(["users", "create", name, "--role", role, "--password-stdin"], password);
   }
 
+  /** Runs a statement on its SQLite database, and gives the first row. */
+  async sqlite(statement: string): Promise<string> {
+    const program = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1], 60, isolation_level=None).execute(sys.argv[2]).fetchone() or [])";
+    return (await run("python3", ["-c", program, join(this.dataDir, "aihummer.db"), statement])).stdout.trim();
+  }
+
   /** Puts a file into the default root of `filesystem_read`. */
   writeFile(name: string, content: string | Uint8Array): void {
     const path = join(this.dataDir, "agent-files", name);
