@@ -17,10 +17,11 @@ const MAX_SECONDS: u64 = 120;
 const MAX_HEADERS: usize = 100;
 
 /// They frame the message, and a wrong one could smuggle a second request past the approver.
-const FRAMING_HEADERS: [HeaderName; 4] =
+pub(crate) const FRAMING_HEADERS: [HeaderName; 4] =
     [header::CONNECTION, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::UPGRADE];
 /// Many frameworks treat a GET with one of these as the method that it names, which no gate would see.
-const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+pub(crate) const METHOD_OVERRIDES: [&str; 3] =
+    ["x-http-method-override", "x-http-method", "x-method-override"];
 
 pub struct HttpRequest;
 
@@ -90,15 +91,8 @@ impl TypedTool for HttpRequest {
     async fn run(&self, arguments: Arguments, context: &CallContext) -> Result<Value, ToolError> {
         let request = arguments.request()?;
         let host = request.url.host_str().unwrap_or_default().to_owned();
-        let response = context.egress().send(request, Who::Model).await.map_err(|error| {
-            match error.maybe_sent && arguments.writes() {
-                true => ToolError::Interrupted(format!(
-                    "The request was sent to {host}, but {}. It may have taken effect: check before you repeat it.",
-                    error.to_string().trim_end_matches('.')
-                )),
-                false => web::failure(&host, &error),
-            }
-        })?;
+        let response = context.egress().send(request, Who::Model).await;
+        let response = response.map_err(|error| web::failure_of(&host, &error, arguments.writes()))?;
         present(&response, &arguments, context).await
     }
 

@@ -95,6 +95,17 @@ pub(crate) fn failure(subject: &str, error: &HttpError) -> ToolError {
     ToolError::failed(code, format!("The request to {subject} failed: {error}."))
 }
 
+/// For a request that may write: once it is on its way, its outcome is unknown.
+pub(crate) fn failure_of(subject: &str, error: &HttpError, writes: bool) -> ToolError {
+    match error.maybe_sent && writes {
+        true => ToolError::Interrupted(format!(
+            "The request was sent to {subject}, but {}. It may have taken effect: check before you repeat it.",
+            error.to_string().trim_end_matches('.')
+        )),
+        false => failure(subject, error),
+    }
+}
+
 pub(crate) fn refused(refusal: &Refusal) -> ToolError {
     ToolError::forbidden("egress_refused", refusal.to_string())
 }
