@@ -22,6 +22,12 @@ interface Question {
   pages: string[];
 }
 
+interface Need {
+  en: string;
+  ru: string;
+  pages: string[];
+}
+
 export function readLines<Line>(...path: string[]): Line[] {
   const lines = readFileSync(join(...path), "utf8").trim().split("\n");
   return lines.map((line) => JSON.parse(line) as Line);
@@ -49,10 +55,10 @@ async function meanReciprocalRank(server: Server, questions: Question[]): Promis
   return sum / questions.length;
 }
 
-async function quality(name: string, server: Server, questions: Question[], target: number): Promise<Row> {
+async function quality(name: string, server: Server, questions: Question[], target?: number): Promise<Row> {
   const score = await meanReciprocalRank(server, questions);
   const what = `MRR, ${name}, ${questions.length} questions`;
-  return { what, ours: score.toFixed(4), target: target.toFixed(2), met: score >= target };
+  return { what, ours: score.toFixed(4), ...(target && { target: target.toFixed(2), met: score >= target }) };
 }
 
 async function speed(ours: Server, peer: Server, queries: string[]): Promise<Row[]> {
@@ -74,15 +80,19 @@ async function speed(ours: Server, peer: Server, queries: string[]): Promise<Row
 
 async function manual(gateway: Gateway, server: Server, data: string): Promise<Row[]> {
   const folder = join(data, "manual/pages");
-  const needs = readLines<{ en: string; ru: string; pages: string[] }>(data, "manual/questions.jsonl");
+  const needs = readLines<Need>(data, "manual/questions.jsonl");
+  // Model-written and model-labelled. No method or constant of the ranking was chosen on them: keep it so.
+  const heldOut = readLines<Need>(import.meta.dirname, "held-out-questions.jsonl");
   await gateway.set("AIHUMMER_DOCS_DIR", folder);
   const peer = await startPeer("minisearch.ts", [folder]);
   try {
     const rows: Row[] = [];
     for (const lang of ["en", "ru"] as const) {
-      const questions = needs.map((need) => ({ query: need[lang], pages: need.pages }));
-      const row = await quality(`manual (${lang})`, server, questions, MANUAL_TARGETS[lang]);
-      rows.push({ ...row, peer: `MiniSearch: ${(await meanReciprocalRank(peer, questions)).toFixed(4)}` });
+      for (const [name, set, target] of [["manual", needs, MANUAL_TARGETS[lang]], ["manual, held out", heldOut]] as const) {
+        const questions = set.map((need) => ({ query: need[lang], pages: need.pages }));
+        const row = await quality(`${name} (${lang})`, server, questions, target);
+        rows.push({ ...row, peer: `MiniSearch: ${(await meanReciprocalRank(peer, questions)).toFixed(4)}` });
+      }
     }
     return [...rows, ...(await speed(server, peer, needs.flatMap((need) => [need.en, need.ru])))];
   } finally {
