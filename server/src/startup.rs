@@ -90,6 +90,7 @@ impl Startup {
             variables: self.variables.clone(),
             base_url: self.base_url(serving.as_ref().map(|(bound, _)| *bound)),
             tools: aihummer_tools::tools(library),
+            sources: aihummer_tools::source_kinds(),
             notifiers: aihummer_tools::notifiers(),
             skills: SKILLS.dirs().flat_map(Dir::files).map(|file| ShippedSkill(file.contents())).collect(),
             serving: serving.map(|(bound, flags)| Serving {

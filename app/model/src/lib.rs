@@ -9,6 +9,7 @@ mod error;
 mod library;
 mod setting;
 mod skill;
+mod source;
 mod tool;
 mod user;
 
@@ -19,5 +20,6 @@ pub use error::*;
 pub use library::*;
 pub use setting::*;
 pub use skill::*;
+pub use source::*;
 pub use tool::*;
 pub use user::*;

@@ -8,7 +8,10 @@ pub struct ToolView {
     pub name: String,
     pub title: String,
     pub group: String,
+    /// The source that it is imported from, which is also its group.
+    pub source: Option<String>,
     pub description: String,
+    /// Empty for an imported tool in a list of all tools.
     pub arguments: Vec<ArgumentView>,
     /// The keys of the settings that it reads.
     pub settings: Vec<String>,

@@ -19,9 +19,15 @@ async fn get_agent(name: String) -> Reply<AgentPage> {
 }
 
 #[server(prefix = "/admin/api", endpoint = "update_agent")]
-async fn update_agent(name: String, tools: String, gates: String, instructions: String) -> Reply<Outcome> {
+async fn update_agent(
+    name: String,
+    tools: String,
+    gates: String,
+    instructions: String,
+    #[server(default)] listing: Listing,
+) -> Reply<Outcome> {
     let Caller { runtime, by, .. } = admin()?;
-    let profile = AgentProfile { tools, gates, instructions: server::unix_lines(&instructions) };
+    let profile = AgentProfile { tools, gates, instructions: server::unix_lines(&instructions), listing };
     runtime.update_agent(&by, &name, profile).await?;
     Ok(Outcome::said(format!("Saved {name}. It applies from the next call.")))
 }
@@ -82,7 +88,7 @@ fn body(page: Memo<AgentPage>) -> AnyView {
     };
     let right = view! {
         <Card title="Tools it can call now">
-            {dynamic(move || chips("tools", page.read().detail.callable.clone(), "None. Allow it some, or switch them on."))}
+            {dynamic(move || callable(&page.read().detail))}
         </Card>
         <Card title="Skills" note="Attached skills become part of its prompt.">
             {div("list plain", [rows(move || page.read().skills.clone(), |skill| &skill.slug, skill)])}
@@ -92,6 +98,18 @@ fn body(page: Memo<AgentPage>) -> AnyView {
         </Card>
     };
     div("columns", [div("stack", [left.into_any()]), div("stack", [right.into_any()])])
+}
+
+fn callable(detail: &AgentDetail) -> AnyView {
+    let (shown, rest) = detail.callable.split_at(detail.callable.len().min(MAX_LISTED_TOOLS));
+    div(
+        "stack tight",
+        [
+            when(detail.searches, || quiet("It is shown no list, and finds these with tool_search.")),
+            chips("tools", shown.to_vec(), "None. Allow it some, or switch them on."),
+            when(!rest.is_empty(), || quiet(format!("And {} more.", rest.len()))),
+        ],
+    )
 }
 
 fn key(agent: &AgentView) -> AnyView {
@@ -128,11 +146,23 @@ fn key(agent: &AgentView) -> AnyView {
 }
 
 fn profile_form(name: String, profile: AgentProfile) -> AnyView {
-    let AgentProfile { tools, gates, instructions } = profile;
+    let AgentProfile { tools, gates, instructions, listing } = profile;
+    let listings = Kind::select(&[
+        ("auto", &format!("The list, or search past {MAX_LISTED_TOOLS} tools")),
+        ("full", "Always the full list"),
+        ("search", "Always search"),
+    ]);
     view! {
         <Form action=UpdateAgent::PATH class="stack">
             {hidden("name", name)}
             <Field name="tools" label="Allowed tools" kind=Kind::Code value=tools help=TOOLS_HELP />
+            <Field
+                name="listing"
+                label="How it finds its tools"
+                kind=listings
+                value=listing.to_string()
+                help="With search it sees just tool_search and tool_call, which saves tokens."
+            />
             <Field
                 name="gates"
                 label="Extra approvals"

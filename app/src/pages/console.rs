@@ -7,8 +7,7 @@ use crate::kit::prelude::*;
 #[server(prefix = "/admin/api", endpoint = "run_tool")]
 async fn run_tool(tool: String, #[server(default)] arguments: BTreeMap<String, String>) -> Reply<Outcome> {
     let Caller { runtime, user, .. } = admin()?;
-    let declared =
-        runtime.tools().await?.into_iter().find(|view| view.name == tool).map(|view| view.arguments);
+    let declared = runtime.tool(&tool).await.map(|view| view.arguments);
     let mut json = serde_json::Map::new();
     for ArgumentView { name, kind, .. } in declared.unwrap_or_default() {
         let Some(typed) = arguments.get(&name).filter(|typed| !typed.is_empty()) else { continue };

@@ -4,9 +4,8 @@ use crate::kit::prelude::*;
 
 #[server(prefix = "/admin/api", endpoint = "tool", input = Json)]
 async fn get_tool(name: String) -> Reply<Tool> {
-    let tool =
-        super::tools::with_usage(&admin()?.runtime).await?.into_iter().find(|tool| tool.view.name == name);
-    Ok(tool.ok_or_else(|| AdminError::NotFound("There is no tool of this name.".into()))?)
+    let runtime = admin()?.runtime;
+    Ok(Tool::with_usage(runtime.tool(&name).await?, &runtime.tool_usage().await?))
 }
 
 #[server(prefix = "/admin/api", endpoint = "check_tool")]

@@ -20,18 +20,19 @@ pub struct Dashboard {
 }
 
 #[cfg(feature = "ssr")]
-pub async fn with_usage(runtime: &aihummer_runtime::Runtime) -> Reply<Vec<Tool>> {
-    let usage = runtime.tool_usage().await?;
-    let hours = |name: &str| usage.iter().find(|usage| usage.tool == name).map(|usage| usage.hours.clone());
-    let tools = runtime.tools().await?.into_iter();
-    Ok(tools.map(|view| Tool { hours: hours(&view.name).unwrap_or_default(), view }).collect())
+impl Tool {
+    pub fn with_usage(view: ToolView, usage: &[ToolUsage]) -> Self {
+        let hours = usage.iter().find(|usage| usage.tool == view.name).map(|usage| usage.hours.clone());
+        Self { view, hours: hours.unwrap_or_default() }
+    }
 }
 
 #[server(prefix = "/admin/api", endpoint = "tools", input = Json)]
 async fn get_dashboard() -> Reply<Dashboard> {
     let runtime = admin()?.runtime;
+    let usage = runtime.tool_usage().await?;
     Ok(Dashboard {
-        tools: with_usage(&runtime).await?,
+        tools: runtime.tools().await?.into_iter().map(|view| Tool::with_usage(view, &usage)).collect(),
         air_gapped: runtime.air_gapped().await?,
         air_gap_locked: runtime
             .settings()

@@ -5,12 +5,12 @@ use std::sync::{
     atomic::{AtomicI64, Ordering},
 };
 
-use aihummer_model::{AdminError, AgentDetail, AgentProfile, AgentView, IssuedKey};
+use aihummer_model::{AdminError, AgentDetail, AgentProfile, AgentView, IssuedKey, Listing};
 use sqlx::AnyConnection;
 
 use crate::{
-    Actor, CALL_RESULT, Runtime, Snapshot,
-    catalog::gateable,
+    Actor, Runtime, Snapshot,
+    catalog::is_plumbing,
     gates::Gates,
     ids::{MINUTE, digest, new_id, new_token},
     now,
@@ -30,6 +30,7 @@ pub struct Caller {
     /// Changes with the agent's key, or when the admin's logins end.
     pub(crate) credential: String,
     pub(crate) gates: Gates,
+    pub(crate) listing: Listing,
     tools: Patterns,
     use_noted_at: AtomicI64,
 }
@@ -37,11 +38,19 @@ pub struct Caller {
 impl Caller {
     pub(crate) fn new(id: &str, name: String, credential: String, tools: &str, gates: &str) -> Self {
         let (tools, gates) = (Patterns::new(tools), Gates::new(gates));
-        Self { id: id.into(), name, credential, gates, tools, use_noted_at: AtomicI64::new(0) }
+        Self {
+            id: id.into(),
+            name,
+            credential,
+            gates,
+            listing: Listing::Full,
+            tools,
+            use_noted_at: AtomicI64::new(0),
+        }
     }
 
     pub(crate) fn may_call(&self, tool: &str) -> bool {
-        tool == CALL_RESULT || self.tools.matches(tool)
+        self.tools.matches(tool) || is_plumbing(tool)
     }
 }
 
@@ -53,19 +62,26 @@ pub(crate) struct Agent {
     key_hint: String,
     tools: String,
     gates: String,
+    listing: String,
     pub(crate) instructions: String,
     created_at: i64,
 }
 
 pub(crate) async fn load(db: &mut AnyConnection) -> Result<Vec<Agent>, StoreError> {
-    sql("SELECT id, name, key_hash, key_hint, tools, gates, instructions, created_at FROM agents ORDER BY name_lower")
+    sql("SELECT id, name, key_hash, key_hint, tools, gates, listing, instructions, created_at FROM agents ORDER BY name_lower")
         .all(db)
         .await
 }
 
 impl Agent {
     pub(crate) fn caller(&self) -> Option<Caller> {
-        Some(Caller::new(&self.id, self.name.clone(), self.key_hash.clone()?, &self.tools, &self.gates))
+        let caller =
+            Caller::new(&self.id, self.name.clone(), self.key_hash.clone()?, &self.tools, &self.gates);
+        Some(Caller { listing: self.listing(), ..caller })
+    }
+
+    fn listing(&self) -> Listing {
+        self.listing.parse().unwrap_or_default()
     }
 }
 
@@ -85,6 +101,15 @@ impl Snapshot {
             .map_err(|why| AdminError::invalid("tools", why))
     }
 
+    fn read_gates(&self, typed: &str, before: &str) -> Result<String, String> {
+        if typed.trim().is_empty() {
+            return Ok(String::new());
+        }
+        let gates = Gates::read(typed).map_err(|expected| format!("Expected {expected}."))?;
+        Gates::new(&gates).require_known(&Gates::new(before), &self.catalog.gateable())?;
+        Ok(gates)
+    }
+
     fn view_agent(&self, agent: &Agent, last_used: &[(String, i64)]) -> AgentView {
         AgentView {
             name: agent.name.clone(),
@@ -96,6 +121,7 @@ impl Snapshot {
                 tools: agent.tools.clone(),
                 gates: agent.gates.clone(),
                 instructions: agent.instructions.clone(),
+                listing: agent.listing(),
             },
             skills: self.skills_attached_to(&agent.id).map(|skill| skill.slug.clone()).collect(),
         }
@@ -123,11 +149,13 @@ impl Runtime {
     pub async fn agent(&self, name: &str) -> Result<AgentDetail, AdminError> {
         let (snapshot, last_used) = (self.snapshot().await?, self.last_used().await?);
         let agent = snapshot.agent(name)?;
-        let names = |caller| snapshot.tools_of(&caller).map(|tool| tool.spec().name.clone()).collect();
+        let caller = agent.caller();
+        let names = |caller| snapshot.listed(caller, false).map(|tool| tool.spec().name.clone()).collect();
         Ok(AgentDetail {
             agent: snapshot.view_agent(agent, &last_used),
             prompt: snapshot.prompt(&agent.id),
-            callable: agent.caller().map(names).unwrap_or_default(),
+            callable: caller.as_ref().map(names).unwrap_or_default(),
+            searches: caller.as_ref().is_some_and(|caller| snapshot.searches(caller)),
         })
     }
 
@@ -163,27 +191,23 @@ impl Runtime {
         let before = change.before.clone();
         let agent = before.agent(name)?;
         let tools = before.read_tools(&profile.tools, &agent.tools)?;
-        let gates =
-            self.read_gates(&profile.gates, &agent.gates).map_err(|why| AdminError::invalid("gates", why))?;
+        let gates = before
+            .read_gates(&profile.gates, &agent.gates)
+            .map_err(|why| AdminError::invalid("gates", why))?;
         let instructions = read_prose("instructions", &profile.instructions, MAX_INSTRUCTION_CHARS)?;
-        sql("UPDATE agents SET tools = $1, gates = $2, instructions = $3 WHERE id = $4")
-            .bind_all([&tools, &gates, &instructions, &agent.id])
+        sql("UPDATE agents SET tools = $1, gates = $2, instructions = $3, listing = $4 WHERE id = $5")
+            .bind_all([&tools, &gates, &instructions, &profile.listing.to_string(), &agent.id])
             .execute(&mut change.tx)
             .await?;
         let edited = if instructions == agent.instructions { "" } else { "; instructions edited" };
         change
-            .apply("agent.update", &agent.name, &format!("tools: {tools}; gates: {gates:?}{edited}"))
+            .apply(
+                "agent.update",
+                &agent.name,
+                &format!("tools: {tools}; gates: {gates:?}; listing: {}{edited}", profile.listing),
+            )
             .await
             .map(drop)
-    }
-
-    fn read_gates(&self, typed: &str, before: &str) -> Result<String, String> {
-        if typed.trim().is_empty() {
-            return Ok(String::new());
-        }
-        let gates = Gates::read(typed).map_err(|expected| format!("Expected {expected}."))?;
-        Gates::new(&gates).require_known(&Gates::new(before), &gateable(&self.0.tools))?;
-        Ok(gates)
     }
 
     /// The old key stops working at once. This is also how a revoked agent gets a key again.

@@ -111,6 +111,13 @@ impl Change<'_> {
         Ok(Effects::new())
     }
 
+    /// For what the server found by itself: this process obeys it on return, and nobody waits for the others.
+    pub(crate) async fn commit_now(mut self) -> Result<(), AdminError> {
+        self.tx.announce(Topic::Config, "");
+        self.tx.commit().await?;
+        self.runtime.catch_up().await.map(drop)
+    }
+
     pub(crate) async fn commit(mut self) -> Result<Effects, AdminError> {
         self.tx.announce(Topic::Config, "");
         self.tx.commit().await?;

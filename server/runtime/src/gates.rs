@@ -57,6 +57,20 @@ impl Gates {
         self.write()
     }
 
+    /// The list that gates the writes of these tools, which the wildcard matches, unless this one does already.
+    pub(crate) fn covering(mut self, wildcard: &str, tools: &[&str]) -> Option<String> {
+        let covers = |gates: &Self| tools.iter().all(|tool| gates.of(tool) >= Gate::Writes);
+        if covers(&self) {
+            return None;
+        }
+        // Such an exemption was made for an earlier tool of the same name.
+        self.0.retain(|rule| rule.gate != Gate::Never || !tools.contains(&rule.name.as_str()));
+        if !covers(&self) {
+            self.0.push(Rule::new(wildcard, Gate::Writes));
+        }
+        Some(self.write())
+    }
+
     fn write(&self) -> String {
         let entries = self.0.iter().map(|Rule { name, gate, .. }| match gate {
             Gate::Never => format!("{name}:never"),

@@ -1,6 +1,7 @@
 //! The store, settings, catalog, call path, approvals, agents and skills.
 //!
-//! It knows no Leptos, no axum and no tool but `call_result`: tools and notifiers come in through [`Boot`].
+//! It knows no Leptos, no axum and no tool but `call_result` and `tool_call`: tools, kinds of source and
+//! notifiers come in through [`Boot`].
 
 mod agents;
 mod approvals;
@@ -20,6 +21,7 @@ mod runtime;
 mod settings;
 mod skills;
 mod snapshot;
+mod sources;
 pub mod store;
 mod text;
 mod tool;
@@ -37,6 +39,10 @@ pub use runtime::{Boot, OpenError, Runtime, Serving};
 pub use settings::{Kind, Setting, Settings, declared_settings};
 pub use skills::{ShippedSkill, Skill};
 pub use snapshot::Snapshot;
+pub use sources::{
+    Auth, CALL_TIME_LIMIT, Credentials, Definition, Discovery, KeyPlace, LiveSource, MAX_DOCUMENT_BYTES,
+    NewSource, Operation, RELAYED_WITHHELD, Reporter, SourceConfig, ToolSource, is_relayed,
+};
 pub use text::{did_you_mean, not_found, read_prose};
 pub use tool::*;
 pub use users::{Login, User};

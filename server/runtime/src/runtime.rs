@@ -15,12 +15,13 @@ use tokio::sync::{Notify, Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Notifier, Setting, ShippedSkill, Tool,
+    Notifier, Setting, ShippedSkill, Tool, ToolSource,
     call::{Waiters, with_call_result},
     follower::Follower,
     ids::new_id,
     records::Recorder,
     settings::{Environment, declared_settings},
+    sources::Sources,
     store::{Store, StoreError},
     vault::Vault,
 };
@@ -41,6 +42,7 @@ pub struct Boot {
     /// Where links lead.
     pub base_url: String,
     pub tools: Vec<Arc<dyn Tool>>,
+    pub sources: Vec<Arc<dyn ToolSource>>,
     pub notifiers: Vec<Arc<dyn Notifier>>,
     pub skills: Vec<ShippedSkill>,
     /// Empty in the CLI, which changes the database and runs no call.
@@ -109,7 +111,9 @@ pub(crate) struct Shared {
     pub(crate) startup_secrets: Vec<String>,
     pub(crate) environment: Environment,
     pub(crate) serving: Option<Serving>,
+    /// The built-in ones.
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    pub(crate) sources: Sources,
     pub(crate) notifiers: Vec<Arc<dyn Notifier>>,
     pub(crate) declared: Vec<&'static Setting>,
     pub(crate) follower: Follower,
@@ -146,6 +150,7 @@ impl Runtime {
             data_dir: boot.data_dir,
             serving: boot.serving,
             notifiers: boot.notifiers,
+            sources: Sources::new(boot.sources),
             store,
             vault,
             egress,
@@ -168,6 +173,7 @@ impl Runtime {
             tokio::spawn(runtime.clone().run_approved_calls());
             tokio::spawn(runtime.clone().send_notices());
             tokio::spawn(runtime.clone().keep_house());
+            tokio::spawn(runtime.clone().supervise_sources());
         }
         Ok(runtime)
     }
@@ -185,6 +191,7 @@ impl Runtime {
             tracing::warn!("calls are still running; they will be marked interrupted");
         }
         futures::future::join_all(self.0.tools.iter().map(|tool| tool.shut_down())).await;
+        self.close_sources().await;
         self.0.recorder.flush().await;
     }
 

@@ -13,6 +13,7 @@ use crate::{
     network,
     runtime::Shared,
     skills::{self, Skill},
+    sources::{Source, StoredSource},
     store::sql,
     users,
 };
@@ -20,6 +21,8 @@ use crate::{
 pub struct Snapshot {
     pub(crate) setup: Setup,
     pub(crate) catalog: Catalog,
+    /// By name.
+    pub(crate) sources: Vec<Arc<Source>>,
     /// By name.
     pub(crate) agents: Vec<Agent>,
     /// By name.
@@ -37,7 +40,10 @@ impl Snapshot {
     }
 
     pub(crate) async fn load(shared: &Shared, db: &mut AnyConnection) -> Result<Self, AdminError> {
-        let settings = Settings::load(shared, db).await?;
+        let sources = StoredSource::load(shared, db).await?;
+        let source_secrets: Vec<_> =
+            sources.iter().flat_map(|source| source.config.secret_values()).collect();
+        let settings = Settings::load(shared, &source_secrets, db).await?;
         let agents = agents::load(db).await?;
         let users = users::load(db).await?;
         let skills = skills::load(db).await?;
@@ -61,8 +67,11 @@ impl Snapshot {
             .chain(users.iter().filter_map(|user| user.console_caller()))
             .map(|caller| (caller.credential.clone(), Arc::new(caller)))
             .collect();
-        let catalog = Catalog::build(&shared.tools, &switched_off, &setup);
-        Ok(Self { setup, catalog, agents, users, skills, allowances, callers })
+        let sources = shared.sources.open(sources, &setup, db).await?;
+        // Built-in tools come last, so that a new one is not shadowed by a name imported before it existed.
+        let tools = sources.iter().flat_map(|source| source.tools()).chain(shared.tools.iter().cloned());
+        let catalog = Catalog::build(tools, &switched_off, &setup);
+        Ok(Self { setup, catalog, sources, agents, users, skills, allowances, callers })
     }
 
     /// The caller as it is now, unless its credential has ended since it was identified.

@@ -1,5 +1,8 @@
-use aihummer_model::{AgentProfile, IssuedKey};
-use clap::Subcommand;
+use aihummer_model::{AgentProfile, IssuedKey, Listing, MAX_LISTED_TOOLS};
+use clap::{
+    Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 
 use super::{
     admin::{Admin, BY},
@@ -29,6 +32,9 @@ pub enum Command {
         /// Text for its prompt prefix
         #[arg(long)]
         instructions: Option<String>,
+        /// What it is shown: its tools (full), tool_search and tool_call (search), or whichever suits their number (auto)
+        #[arg(long, value_parser = PossibleValuesParser::new(["auto", "full", "search"]).try_map(|typed| typed.parse::<Listing>()))]
+        listing: Option<Listing>,
     },
     /// Replace an agent's key and print the new one
     Rotate { name: String },
@@ -57,16 +63,22 @@ impl Command {
                     ]
                 })
             }
-            Self::Update { name, tools, gates, instructions } => {
+            Self::Update { name, tools, gates, instructions, listing } => {
                 let before = runtime.agent(&name).await?.agent.profile;
                 let profile = AgentProfile {
                     tools: tools.unwrap_or(before.tools),
                     gates: gates.unwrap_or(before.gates),
                     instructions: instructions.unwrap_or(before.instructions),
+                    listing: listing.unwrap_or(before.listing),
                 };
                 runtime.update_agent(BY, &name, profile).await?;
-                let callable = runtime.agent(&name).await?.callable.join(", ");
-                admin.changed(&format!("Updated {name}"), &[format!("It can call: {callable}.")])
+                let detail = runtime.agent(&name).await?;
+                let mut effects = vec![match detail.callable.len() {
+                    ..=MAX_LISTED_TOOLS => format!("It can call: {}.", detail.callable.join(", ")),
+                    count => format!("It can call {count} tools."),
+                }];
+                effects.extend(detail.searches.then(|| "It finds them with tool_search.".into()));
+                admin.changed(&format!("Updated {name}"), &effects)
             }
             Self::Revoke { name } => {
                 runtime.revoke_agent(BY, &name).await?;

@@ -10,6 +10,7 @@ mod knowledge;
 mod output;
 mod settings;
 mod skills;
+mod sources;
 mod stdio;
 mod tools;
 mod users;
@@ -62,6 +63,9 @@ enum Command {
     /// Manage the documents of search_knowledge
     #[command(subcommand)]
     Knowledge(knowledge::Command),
+    /// Import tools from OpenAPI documents and MCP servers
+    #[command(subcommand)]
+    Sources(Box<sources::Command>),
     /// Call a tool on a running server, by AIHUMMER_URL and AIHUMMER_AGENT_KEY
     Call(call::Arguments),
     /// Search and read the manual
@@ -89,6 +93,7 @@ impl Cli {
             Command::Approvals(command) => command.run(Admin::open(output).await?).await,
             Command::Skills(command) => command.run(Admin::open(output).await?).await,
             Command::Knowledge(command) => command.run(Admin::open(output).await?).await,
+            Command::Sources(command) => command.run(Admin::open(output).await?).await,
             Command::Call(arguments) => return arguments.run().await,
             Command::Docs(command) => command.run(output).await,
             Command::Mcp => stdio::run().await,

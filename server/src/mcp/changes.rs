@@ -1,13 +1,16 @@
 //! Noticing that one agent's tools or prompts have changed.
 
-use std::sync::Arc;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use aihummer_model::AdminError;
-use aihummer_runtime::{Caller, Event, Runtime, Snapshot};
+use aihummer_runtime::{Caller, Event, ListFormat, Runtime, Snapshot};
 use futures::{Stream, StreamExt, stream};
-use rmcp::model::{Prompt, Tool};
+use rmcp::model::Prompt;
 
-use super::handler::{list_prompts, list_tools};
+use super::handler::list_prompts;
 
 pub(super) enum List {
     Tools,
@@ -35,6 +38,9 @@ pub(super) async fn watch(
     Ok(changes.flatten().take_until(stopping))
 }
 
-fn lists(snapshot: &Snapshot, caller: &Caller) -> (Vec<Tool>, Vec<Prompt>) {
-    (list_tools(snapshot, caller), list_prompts(snapshot, caller))
+/// Of the tools only a hash, as there may be thousands for each open stream.
+fn lists(snapshot: &Snapshot, caller: &Caller) -> (u64, Vec<Prompt>) {
+    let mut tools = DefaultHasher::new();
+    snapshot.tools_of(caller).for_each(|tool| tool.listing(ListFormat::Mcp).hash(&mut tools));
+    (tools.finish(), list_prompts(snapshot, caller))
 }

@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc};
 
-use aihummer_runtime::{CallOptions, Caller, Progress, Runtime, Snapshot};
+use aihummer_runtime::{CallOptions, Caller, ListFormat, Progress, Runtime, Snapshot};
 use axum::http::request::Parts;
 use futures::StreamExt;
 use rmcp::{
@@ -12,7 +12,7 @@ use rmcp::{
         ErrorCode, GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation,
         InitializeRequestParams, InitializeResult, ListPromptsResult, ListToolsResult,
         PaginatedRequestParams, ProgressNotificationParam, Prompt, PromptMessage, Role, ServerCapabilities,
-        ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+        ServerConfig, SubscriptionFilter, Tool,
     },
     service::{RequestContext, SubscriptionContext},
 };
@@ -140,15 +140,11 @@ impl ServerHandler for Handler {
     }
 }
 
-pub(super) fn list_tools(snapshot: &Snapshot, caller: &Caller) -> Vec<Tool> {
-    let listed = snapshot.tools_of(caller).map(|tool| {
-        let spec = tool.spec();
-        let hints = ToolAnnotations::new().read_only(!spec.can_write).destructive(spec.can_write);
-        Tool::new(spec.name.clone(), spec.description.clone(), tool.input_schema())
-            .with_title(&spec.title)
-            .with_annotations(hints.idempotent(!spec.can_write).open_world(spec.open_world))
-    });
-    listed.collect()
+fn list_tools(snapshot: &Snapshot, caller: &Caller) -> Vec<Tool> {
+    snapshot
+        .tools_of(caller)
+        .filter_map(|tool| serde_json::from_str(&tool.listing(ListFormat::Mcp)).ok())
+        .collect()
 }
 
 pub(super) fn list_prompts(snapshot: &Snapshot, caller: &Caller) -> Vec<Prompt> {
@@ -173,8 +169,10 @@ fn progress(context: &Context) -> Option<Progress> {
             drop(peer.notify_progress(report).await);
         }
     });
-    Some(Arc::new(move |done, message| {
-        drop(reports.send(ProgressNotificationParam::new(token.clone(), done).with_message(message)));
+    Some(Arc::new(move |done, total, message| {
+        let mut report = ProgressNotificationParam::new(token.clone(), done);
+        (report.total, report.message) = (total, Some(message.to_owned()).filter(|words| !words.is_empty()));
+        drop(reports.send(report));
     }))
 }
 

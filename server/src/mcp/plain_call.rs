@@ -1,13 +1,14 @@
-//! Answering a plain `tools/call` in its request.
+//! Answering a plain `tools/call` or `tools/list` in its request.
 //!
 //! With no sessions, `rmcp` sets up a whole service, with its tasks and channels, for every request, which
 //! takes longer than a small call does. So a call that is well-formed and asks for nothing special skips it.
 //! This never refuses: whatever it does not recognise goes to `rmcp`, which has the protocol's errors.
+//! A list is joined from ready JSON, where `rmcp` would write thousands of schemas anew.
 
-use aihummer_runtime::{CallOptions, Caller, Runtime};
+use aihummer_runtime::{CallOptions, Caller, ListFormat, Runtime};
 use axum::{
     Json,
-    http::HeaderMap,
+    http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
 use rmcp::model::{CallToolResult, JsonObject, JsonRpcResponse, JsonRpcVersion2_0, RequestId};
@@ -15,8 +16,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{FIRST_MODERN_VERSION, METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY, result};
+use crate::http::Refusal;
 
-const METHOD: &str = "tools/call";
 const LEGACY_VERSIONS: [&str; 2] = ["2025-11-25", "2025-06-18"];
 const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
@@ -26,15 +27,17 @@ pub(super) struct PlainCall {
     jsonrpc: JsonRpcVersion2_0,
     id: RequestId,
     method: String,
+    #[serde(default)]
     params: Params,
     #[serde(skip)]
     is_modern: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Params {
-    name: String,
+    /// A call has one, and a request for the list has none.
+    name: Option<String>,
     #[serde(default)]
     arguments: JsonObject,
     #[serde(default, rename = "_meta")]
@@ -52,28 +55,45 @@ impl PlainCall {
         }
         let call: Self = serde_json::from_slice(body).ok()?;
         let Params { name, meta, .. } = &call.params;
+        let method = if name.is_some() { "tools/call" } else { "tools/list" };
         let is_modern = meta.contains_key(VERSION_KEY);
         let headers_agree = if is_modern {
             meta[VERSION_KEY] == FIRST_MODERN_VERSION
                 && meta.get(CAPABILITIES_KEY).is_some_and(|capabilities| capabilities.is_object())
                 && is(VERSION_HEADER, Some(FIRST_MODERN_VERSION))
-                && is(METHOD_HEADER, Some(METHOD))
-                && is(NAME_HEADER, Some(name))
+                && is(METHOD_HEADER, Some(method))
+                && is(NAME_HEADER, name.as_deref())
         } else {
             LEGACY_VERSIONS.iter().any(|version| is(VERSION_HEADER, Some(version)))
                 && is(METHOD_HEADER, None)
                 && is(NAME_HEADER, None)
         };
-        (call.method == METHOD && headers_agree && !meta.contains_key("progressToken"))
+        (call.method == method && headers_agree && !meta.contains_key("progressToken"))
             .then_some(Self { is_modern, ..call })
     }
 
     pub(super) async fn answer(self, runtime: &Runtime, caller: &Caller) -> Response {
         let Self { jsonrpc, id, params, is_modern, .. } = self;
+        let Some(name) = params.name else {
+            return list(runtime, caller, &id, is_modern).await.into_response();
+        };
         let options = CallOptions { request_tag: Some(json!(id).to_string()), ..CallOptions::default() };
-        let outcome = runtime.call_as(caller, &params.name, params.arguments.into(), options).await;
+        let outcome = runtime.call_as(caller, &name, params.arguments.into(), options).await;
         let mut result: CallToolResult = result::of(runtime, caller, outcome).await;
         result.result_type = result.result_type.filter(|_| is_modern);
+        result.structured_content = result.structured_content.filter(|value| is_modern || value.is_object());
         Json(JsonRpcResponse { jsonrpc, id, result }).into_response()
     }
+}
+
+async fn list(
+    runtime: &Runtime,
+    caller: &Caller,
+    id: &RequestId,
+    is_modern: bool,
+) -> Result<Response, Refusal> {
+    let modern = if is_modern { r#""resultType":"complete","ttlMs":0,"cacheScope":"private","# } else { "" };
+    let start = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{{modern}"tools":"#, json!(id));
+    let body = ListFormat::Mcp.list(&start, runtime.snapshot().await?.tools_of(caller), "}}");
+    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }

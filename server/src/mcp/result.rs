@@ -1,9 +1,10 @@
 //! An outcome as the result of `tools/call`.
 
 use aihummer_model::CallStatus;
-use aihummer_runtime::{Caller, FileAccess, Outcome, Runtime};
+use aihummer_runtime::{Caller, FileAccess, Outcome, RELAYED_WITHHELD, Runtime, is_relayed};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// Files past this travel only as links.
@@ -18,6 +19,9 @@ pub(super) async fn of(runtime: &Runtime, caller: &Caller, mut outcome: Outcome)
             _ => CallToolResult::error(content),
         };
     };
+    if is_relayed(&result) {
+        return relay(runtime, caller, result).await;
+    }
     let mut media = Vec::new();
     let mut room = MAX_INLINE_BYTES;
     for file in result.get("file").into_iter().chain(result["files"].as_array().into_iter().flatten()) {
@@ -28,6 +32,33 @@ pub(super) async fn of(runtime: &Runtime, caller: &Caller, mut outcome: Outcome)
     answer
 }
 
+/// An MCP server's result, as it came.
+async fn relay(runtime: &Runtime, caller: &Caller, mut result: Value) -> CallToolResult {
+    let (mut content, mut room) = (Vec::new(), MAX_INLINE_BYTES);
+    for block in result["content"].as_array_mut().into_iter().flatten() {
+        let (holder, key) = match block["type"].as_str() {
+            Some("image" | "audio") => (Some(&mut *block), "data"),
+            Some("resource") => (block.get_mut("resource"), "blob"),
+            _ => (None, ""),
+        };
+        if let Some(holder) = holder
+            && let Some(data) = encoded(runtime, caller, &holder["file"], &mut room).await
+        {
+            holder[key] = data.into();
+        }
+        // A block of an unknown kind, or one whose file has gone, would make clients reject the whole result.
+        content.push(
+            ContentBlock::deserialize(&*block).unwrap_or_else(|_| ContentBlock::text(block.to_string())),
+        );
+    }
+    if result["isError"] == true || result[RELAYED_WITHHELD] == true {
+        return CallToolResult::error(content);
+    }
+    let mut answer = CallToolResult::success(content);
+    answer.structured_content = result.get_mut("structuredContent").map(Value::take);
+    answer
+}
+
 /// A stored picture or sound as content.
 async fn inline(runtime: &Runtime, caller: &Caller, file: &Value, room: &mut u64) -> Option<ContentBlock> {
     let block: fn(String, String) -> ContentBlock = match file["media_type"].as_str()? {
@@ -35,7 +66,12 @@ async fn inline(runtime: &Runtime, caller: &Caller, file: &Value, room: &mut u64
         sound if sound.starts_with("audio/") => ContentBlock::audio,
         _ => return None,
     };
+    Some(block(encoded(runtime, caller, file, room).await?, file["media_type"].as_str()?.into()))
+}
+
+/// A stored file in base64, if there is room for it.
+async fn encoded(runtime: &Runtime, caller: &Caller, file: &Value, room: &mut u64) -> Option<String> {
     *room = room.checked_sub(file["size"].as_u64()?)?;
     let file = Box::pin(runtime.file(file["id"].as_str()?, FileAccess::Owner(&caller.id))).await.ok()?;
-    Some(block(BASE64_STANDARD.encode(file.bytes), file.media_type))
+    Some(BASE64_STANDARD.encode(file.bytes))
 }

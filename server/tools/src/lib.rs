@@ -30,6 +30,7 @@ use std::sync::Arc;
 use aihummer_library::Library;
 use aihummer_runtime::{Notifier, Tool, typed};
 
+pub use sources::kinds as source_kinds;
 pub use web_fetch::{Importer, WORKER_COMMAND, run_worker};
 
 pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
@@ -57,6 +58,7 @@ pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
     tools.extend(pairing::tools());
     tools.extend(bitrix24::tools());
     tools.extend(onec_query::tools());
+    tools.push(aihummer_runtime::tool_call());
     tools
 }
 

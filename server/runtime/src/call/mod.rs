@@ -30,7 +30,7 @@ pub(crate) use waiters::Waiters;
 
 use crate::{
     CallContext, Caller, Invocation, Progress, Runtime, Snapshot, ids::new_id, now, records::Begun,
-    settings::builtin::APPROVAL_WAIT,
+    settings::builtin::APPROVAL_WAIT, unwrap_call,
 };
 
 /// How long a request waits for a call that needs no person. Common clients give up at 60 seconds.
@@ -66,13 +66,15 @@ impl Runtime {
         &self,
         caller: &Caller,
         tool: &str,
-        mut arguments: Value,
+        arguments: Value,
         options: CallOptions,
     ) -> Outcome {
         let snapshot = match self.snapshot().await {
             Ok(snapshot) => snapshot,
             Err(error) => return Outcome::refused(error.into()),
         };
+        let (tool, mut arguments) = unwrap_call(tool, arguments);
+        let tool = &*tool;
         // Models in strict mode send every optional argument, as null.
         match &mut arguments {
             Value::Object(given) => given.retain(|_, value| !value.is_null()),

@@ -4,7 +4,9 @@ use aihummer_model::{AdminError, CallStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CALL_RESULT, ToolError, ids::new_id, records::Secrets, store::StoreError};
+use crate::{
+    CALL_RESULT, ToolError, ids::new_id, records::Secrets, sources::upstream_error, store::StoreError,
+};
 
 /// The refusals that a door tells apart.
 pub mod codes {
@@ -85,7 +87,11 @@ impl Ending {
 impl From<Result<Value, ToolError>> for Ending {
     fn from(result: Result<Value, ToolError>) -> Self {
         match result {
-            Ok(result) => Self { status: CallStatus::Done, result: Some(result), error: None },
+            Ok(result) => {
+                let error = upstream_error(&result);
+                let status = if error.is_some() { CallStatus::Failed } else { CallStatus::Done };
+                Self { status, result: Some(result), error }
+            }
             Err(ToolError::Interrupted(cause)) => Self::interrupted(&cause),
             Err(error @ ToolError::Failed { .. }) => Self::with_error(CallStatus::Failed, error.into()),
             Err(error) => Self::refused(error.into()),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use aihummer_model::{AdminError, CallStatus, HourUsage, ToolUsage};
 use sqlx::AnyConnection;
+use std::collections::BTreeMap;
 
 use crate::{
     Runtime,
@@ -44,7 +45,7 @@ impl<'a> Usage<'a> {
 }
 
 impl Runtime {
-    /// For every tool, used or not.
+    /// For the tools that were used, by name.
     pub async fn tool_usage(&self) -> Result<Vec<ToolUsage>, AdminError> {
         let first = now() / HOUR - (HOURS - 1);
         let rows: Vec<(String, i64, i64, i64, i64)> =
@@ -52,15 +53,13 @@ impl Runtime {
                 .bind(first)
                 .all(&mut *self.0.store.read().await?)
                 .await?;
-        let usage_of = |tool: &String| {
-            let mut hours = vec![HourUsage::default(); HOURS as usize];
-            for &(_, hour, calls, errors, total_micros) in rows.iter().filter(|row| row.0 == *tool) {
-                if let Some(slot) = hours.get_mut((hour - first) as usize) {
-                    *slot = HourUsage { calls, errors, total_micros };
-                }
+        let mut usage = BTreeMap::new();
+        for (tool, hour, calls, errors, total_micros) in rows {
+            let hours = usage.entry(tool).or_insert_with(|| vec![HourUsage::default(); HOURS as usize]);
+            if let Some(slot) = hours.get_mut((hour - first) as usize) {
+                *slot = HourUsage { calls, errors, total_micros };
             }
-            ToolUsage { tool: tool.clone(), hours }
-        };
-        Ok(self.0.tools.iter().map(|tool| usage_of(&tool.spec().name)).collect())
+        }
+        Ok(usage.into_iter().map(|(tool, hours)| ToolUsage { tool, hours }).collect())
     }
 }

@@ -5,10 +5,7 @@ use std::sync::Arc;
 use aihummer_model::{AdminError, Effects, SettingView};
 
 use super::{Setting, Settings, builtin::APPROVAL_TOOLS};
-use crate::{
-    Actor, Runtime, catalog::gateable, change::Change, gates::Gates, network::AIRGAPPED, store::sql,
-    text::not_found,
-};
+use crate::{Actor, Runtime, change::Change, gates::Gates, network::AIRGAPPED, store::sql, text::not_found};
 
 const MAX_VALUE_BYTES: usize = 64 * 1024;
 
@@ -68,9 +65,20 @@ impl Runtime {
         }
         if setting.key == APPROVAL_TOOLS.key {
             Gates::new(&value)
-                .require_known(&Gates::new(before), &gateable(&self.0.tools))
+                .require_known(&Gates::new(before), &change.before.catalog.gateable())
                 .map_err(invalid)?;
         }
+        self.write_setting(change, setting, value).await
+    }
+
+    /// For a value that is known to be valid.
+    pub(crate) async fn write_setting(
+        &self,
+        change: &mut Change<'_>,
+        setting: &Setting,
+        value: String,
+    ) -> Result<(), AdminError> {
+        let before = change.before.setup.settings.text(setting);
         let detail = format!("{:?} → {:?}", setting.shown(before), setting.shown(&value));
         sql("INSERT INTO settings (name, value, sealed) VALUES ($1, $2, $3)
              ON CONFLICT (name) DO UPDATE SET value = $2, sealed = $3")

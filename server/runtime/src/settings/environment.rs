@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Setting, builtin::APPROVAL_TOOLS};
 use crate::{
     Boot, OpenError, Tool,
-    catalog::gateable,
+    catalog::is_plumbing,
     change::{SERVER, record_change},
     gates::Gates,
     network::AIRGAPPED,
@@ -41,7 +41,10 @@ impl Environment {
             return recorded.map_or_else(|| Self::read(boot, declared), Ok);
         }
         let (own, recorded) = (Self::read(boot, declared)?, recorded.unwrap_or_default());
-        (own.gates().require_known(&recorded.gates(), &gateable(tools)))
+        let imported: Vec<(String,)> = sql("SELECT name FROM source_tools").all(&mut tx).await?;
+        let names = tools.iter().map(|tool| &tool.spec().name).chain(imported.iter().map(|(name,)| name));
+        let gateable: Vec<&str> = names.map(String::as_str).filter(|name| !is_plumbing(name)).collect();
+        (own.gates().require_known(&recorded.gates(), &gateable))
             .map_err(|cause| OpenError::Environment(format!("in {}, {cause}", APPROVAL_TOOLS.key)))?;
         if own != recorded {
             sql("INSERT INTO installation (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2")

@@ -38,7 +38,11 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(crate) async fn load(shared: &Shared, db: &mut AnyConnection) -> Result<Self, AdminError> {
+    pub(crate) async fn load(
+        shared: &Shared,
+        other_secrets: &[String],
+        db: &mut AnyConnection,
+    ) -> Result<Self, AdminError> {
         let stored: Vec<(String, String, i64)> =
             sql("SELECT name, value, sealed FROM settings").all(db).await?;
         let mut values = HashMap::new();
@@ -60,7 +64,9 @@ impl Settings {
             .iter()
             .filter(|setting| setting.secret)
             .filter_map(|setting| values.get(setting.key));
-        let secrets = Secrets::new(secret_values.map(|(value, _)| value).chain(&shared.startup_secrets));
+        let secrets = Secrets::new(
+            secret_values.map(|(value, _)| value).chain(&shared.startup_secrets).chain(other_secrets),
+        );
         Ok(Self { values, secrets })
     }
 

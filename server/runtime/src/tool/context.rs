@@ -1,6 +1,11 @@
 //! What a tool is given: the installation's set-up, and the call in hand.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use aihummer_egress::Egress;
 use aihummer_model::AdminError;
@@ -49,8 +54,8 @@ impl Setup {
     }
 }
 
-/// Takes the steps done so far and a word on the current one.
-pub type Progress = Arc<dyn Fn(f64, &str) + Send + Sync>;
+/// Takes the steps done so far, how many there are if that is known, and a word on the current one.
+pub type Progress = Arc<dyn Fn(f64, Option<f64>, &str) + Send + Sync>;
 
 pub struct CallContext {
     pub(crate) runtime: Runtime,
@@ -89,14 +94,42 @@ impl CallContext {
     }
 
     pub fn progress(&self, done: f64, message: &str) {
+        self.progress_of(done, None, message);
+    }
+
+    pub fn progress_of(&self, done: f64, total: Option<f64>, message: &str) {
         if let Some(report) = &self.options.progress {
-            report(done, message);
+            report(done, total, &self.settings().secrets.masked(message.into()));
         }
+    }
+
+    pub fn wants_progress(&self) -> bool {
+        self.options.progress.is_some()
+    }
+
+    /// What the caller can call now, by name, without the tools that only lead to others.
+    pub fn tools(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
+        self.snapshot.working_tools(&self.caller)
+    }
+
+    /// Every such tool of the catalog, on or off.
+    pub fn all_tools(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
+        self.snapshot.catalog.working_tools()
+    }
+
+    /// It changes whenever [`all_tools`](Self::all_tools) would give other tools or definitions.
+    pub fn catalog_version(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.snapshot
+            .sources
+            .iter()
+            .for_each(|source| (&source.stored.id, source.stored.revision).hash(&mut hasher));
+        hasher.finish()
     }
 
     /// Whether the tool was in the caller's catalog when this call began.
     pub fn offers(&self, tool: &str) -> bool {
-        self.snapshot.find_tool(&self.caller, tool).is_ok()
+        self.snapshot.callable(&self.caller, tool).is_some()
     }
 
     /// Calls another tool as the same caller, through the whole call path. After `longest_wait` at the

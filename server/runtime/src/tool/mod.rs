@@ -2,10 +2,12 @@
 
 mod context;
 mod error;
+mod indirect;
+mod listing;
 mod schema;
 mod typed;
 
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use aihummer_model::{Fact, Off, OffCause};
 use async_trait::async_trait;
@@ -13,6 +15,9 @@ use serde_json::Value;
 
 pub use context::{CallContext, Page, Progress, Setup};
 pub use error::ToolError;
+pub(crate) use indirect::unwrap_call;
+pub use indirect::{TOOL_CALL, TOOL_SEARCH, tool_call};
+pub use listing::ListFormat;
 pub use schema::arguments_of;
 pub use typed::{TypedTool, typed};
 
@@ -24,6 +29,16 @@ pub trait Tool: Send + Sync {
     fn spec(&self) -> &ToolSpec;
 
     fn input_schema(&self) -> Arc<serde_json::Map<String, Value>>;
+
+    /// The name of the source that it is imported from.
+    fn source(&self) -> Option<&str> {
+        None
+    }
+
+    /// Its entry in a list of tools, as JSON.
+    fn listing(&self, format: ListFormat) -> Cow<'_, str> {
+        format.entry(self.spec(), self.input_schema()).into()
+    }
 
     /// Asked at every rebuild of the catalog, which holds up calls: it must not wait for anything.
     fn availability(&self, setup: &Setup) -> Availability;
