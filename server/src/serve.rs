@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use crate::{
-    http,
+    http, logging,
     startup::{self, Startup},
 };
 
@@ -29,13 +29,13 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     let bound = listener.local_addr()?;
     let library = Arc::new(Library::default());
     let runtime = Runtime::open(startup.boot(library.clone(), Some((bound, flags)))?).await?;
-    report_environment(&runtime, &startup).await?;
+    environment_warnings(&runtime, &startup).await?.iter().for_each(|warning| logging::warning(warning));
 
     if let Some(link) = runtime.first_admin_link().await? {
-        eprintln!("Open this link to create the first admin. It works once:");
+        logging::note("Open this link to create the first admin. It works once:");
         println!("{}", link.url);
     }
-    eprintln!("aihummer uses {} and listens on http://{bound}", runtime.database());
+    logging::note(&format!("aihummer uses {} and listens on http://{bound}", runtime.database()));
 
     let router = http::router(runtime.clone(), library, http::Site::new(bound, startup.public_url));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
@@ -52,22 +52,16 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Says which of the environment's values have no effect.
-async fn report_environment(runtime: &Runtime, startup: &Startup) -> anyhow::Result<()> {
+/// Which of the environment's values have no effect.
+pub async fn environment_warnings(runtime: &Runtime, startup: &Startup) -> anyhow::Result<Vec<String>> {
     let settings = runtime.settings().await?;
-    for setting in &settings {
-        if let Some(command) = &setting.store_command {
-            let key = &setting.key;
-            eprintln!(
-                "warning: {key} grants access, so the environment cannot set it. To store it, run: {command}"
-            );
-        }
-    }
+    let ignored = settings.iter().filter_map(|setting| {
+        let (key, command) = (&setting.key, setting.store_command.as_ref()?);
+        Some(format!("{key} grants access, so the environment cannot set it. To store it, run: {command}"))
+    });
     let known = || settings.iter().map(|setting| setting.key.as_str()).chain(startup::VARIABLES);
-    for key in
-        startup.variables.keys().filter(|key| key.starts_with("AIHUMMER_") && !known().any(|k| k == *key))
-    {
-        eprintln!("warning: {key} is not a setting, and has no effect.{}", did_you_mean(key, known()));
-    }
-    Ok(())
+    let unknown =
+        (startup.variables.keys().filter(|key| key.starts_with("AIHUMMER_") && !known().any(|k| k == *key)))
+            .map(|key| format!("{key} is not a setting, and has no effect.{}", did_you_mean(key, known())));
+    Ok(ignored.chain(unknown).collect())
 }

@@ -109,6 +109,11 @@ impl Runtime {
         })
     }
 
+    /// It may be out of date, so no call goes by it.
+    pub(crate) fn last_snapshot(&self) -> Option<Arc<Snapshot>> {
+        self.0.follower.snapshot.load_full()
+    }
+
     /// The configuration with every change that has been committed.
     pub(crate) async fn catch_up(&self) -> Result<Arc<Snapshot>, AdminError> {
         self.advance(&mut *self.0.follower.cursor.lock().await).await

@@ -11,11 +11,12 @@ use chacha20poly1305::{
 use hmac::{Hmac, Mac};
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::Sha256;
+use sqlx::AnyConnection;
 
 use crate::{
     OpenError,
     ids::random_bytes,
-    store::{Store, sql},
+    store::{Store, StoreError, sql},
 };
 
 const KEY_FILE: &str = "master.key";
@@ -33,27 +34,41 @@ impl Vault {
         let path = data_dir.join(KEY_FILE);
         // Holding the writer's turn keeps two first starts from making two keys.
         let mut tx = store.write().await?;
-        let check: Option<(String,)> =
-            sql("SELECT value FROM installation WHERE name = $1").bind(KEY_CHECK).optional(&mut tx).await?;
+        if let Some(check) = Self::key_check(&mut tx).await? {
+            return Self::for_check(given, data_dir, &check);
+        }
+        if given.is_none() && !path.exists() {
+            generate_key(&path).map_err(OpenError::io(&path))?;
+        }
+        let vault = Self::read(given, data_dir)?;
+        let insert = sql("INSERT INTO installation (name, value) VALUES ($1, $2)");
+        insert.bind(KEY_CHECK).bind(vault.seal(KEY_CHECK, &true)).execute(&mut tx).await?;
+        tx.commit().await?;
+        Ok(vault)
+    }
+
+    /// A value that only the installation's key opens.
+    pub(crate) async fn key_check(db: &mut AnyConnection) -> Result<Option<String>, StoreError> {
+        let check =
+            sql("SELECT value FROM installation WHERE name = $1").bind(KEY_CHECK).optional(db).await?;
+        Ok(check.map(|(sealed,)| sealed))
+    }
+
+    pub(crate) fn for_check(given: Option<&str>, data_dir: &Path, check: &str) -> Result<Self, OpenError> {
+        let vault = Self::read(given, data_dir)?;
+        vault.unseal::<bool>(KEY_CHECK, check).map_err(|_| OpenError::WrongKey)?;
+        Ok(vault)
+    }
+
+    fn read(given: Option<&str>, data_dir: &Path) -> Result<Self, OpenError> {
+        let path = data_dir.join(KEY_FILE);
         let key = match given {
             Some(key) => key.to_owned(),
             None if path.exists() => fs::read_to_string(&path).map_err(OpenError::io(&path))?,
-            None if check.is_some() => return Err(OpenError::MissingKey(path)),
-            None => generate_key(&path).map_err(OpenError::io(&path))?,
+            None => return Err(OpenError::MissingKey(path)),
         };
         let key = BASE64_STANDARD.decode(key.trim()).ok().and_then(|key| <[u8; 32]>::try_from(key).ok());
-        let vault = Self::new(key.ok_or(OpenError::MalformedKey)?);
-        match check {
-            Some((sealed,)) => {
-                vault.unseal::<bool>(KEY_CHECK, &sealed).map(drop).map_err(|_| OpenError::WrongKey)?
-            }
-            None => {
-                let insert = sql("INSERT INTO installation (name, value) VALUES ($1, $2)");
-                insert.bind(KEY_CHECK).bind(vault.seal(KEY_CHECK, &true)).execute(&mut tx).await?;
-                tx.commit().await?;
-            }
-        }
-        Ok(vault)
+        Ok(Self::new(key.ok_or(OpenError::MalformedKey)?))
     }
 
     fn new(master: [u8; 32]) -> Self {
@@ -91,12 +106,11 @@ impl Vault {
     }
 }
 
-fn generate_key(path: &Path) -> std::io::Result<String> {
+fn generate_key(path: &Path) -> std::io::Result<()> {
     let key = BASE64_STANDARD.encode(random_bytes::<32>());
     let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
     writeln!(file, "{key}")?;
     file.sync_all()?;
     // The database is about to depend on it, so its name must be on disk too.
-    fs::File::open(path.with_file_name(""))?.sync_all()?;
-    Ok(key)
+    fs::File::open(path.with_file_name(""))?.sync_all()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aihummer_runtime::{Caller, Runtime};
 use axum::{
     extract::{FromRequestParts, OptionalFromRequestParts},
-    http::{header::AUTHORIZATION, request::Parts},
+    http::{HeaderMap, header::AUTHORIZATION, request::Parts},
 };
 
 use super::{Refusal, refusal::UNAUTHORIZED};
@@ -20,15 +20,17 @@ impl Agent {
     }
 }
 
+pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
 impl FromRequestParts<Runtime> for Agent {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, runtime: &Runtime) -> Result<Self, Refusal> {
-        let header =
-            parts.headers.get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
-        let (_, key) =
-            header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(Self::missing)?;
-        (runtime.identify(key.trim()).await?.map(Self))
+        let key = bearer_token(&parts.headers).ok_or_else(Self::missing)?;
+        (runtime.identify(key).await?.map(Self))
             .ok_or_else(|| Refusal::new(UNAUTHORIZED, "This key is unknown, or was revoked or replaced."))
     }
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod body;
+mod monitoring;
 mod openapi;
 mod refusal;
 mod rest;
@@ -12,10 +13,7 @@ use std::sync::Arc;
 use aihummer_library::Library;
 use aihummer_runtime::Runtime;
 use axum::{
-    Router,
-    extract::State,
-    http::StatusCode,
-    middleware,
+    Router, middleware,
     routing::{get, post},
 };
 
@@ -28,8 +26,6 @@ use crate::{admin, mcp};
 
 pub fn router(runtime: Runtime, library: Arc<Library>, site: Site) -> Router {
     Router::new()
-        .route("/healthz", get("ok\n"))
-        .route("/readyz", get(readiness))
         .route("/openapi.json", get(openapi::document))
         .route("/v1/mcp", mcp::routes(runtime.clone()))
         .route("/v1/tools", get(rest::list_tools))
@@ -38,6 +34,7 @@ pub fn router(runtime: Runtime, library: Arc<Library>, site: Site) -> Router {
         .route("/v1/prompt", get(rest::get_prompt))
         .route("/v1/files/{id}", get(rest::get_file))
         .with_state(runtime.clone())
+        .merge(monitoring::router(runtime.clone()))
         .merge(admin::router(runtime, library))
         .fallback(async || {
             Refusal::new(
@@ -46,11 +43,4 @@ pub fn router(runtime: Runtime, library: Arc<Library>, site: Site) -> Router {
             )
         })
         .layer(middleware::from_fn_with_state(Arc::new(site), site::refuse_foreign))
-}
-
-async fn readiness(State(runtime): State<Runtime>) -> (StatusCode, String) {
-    match runtime.snapshot().await {
-        Ok(_) => (StatusCode::OK, "ready\n".into()),
-        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, format!("{error}\n")),
-    }
 }

@@ -151,14 +151,15 @@ impl Runtime {
     /// Ends a gated call, unless it has started or ended.
     pub(crate) async fn end_unstarted(tx: &mut Tx, id: &str, ending: Ending) -> Result<(), StoreError> {
         let (code, message) = ending.error.map(|error| (error.code, error.message)).unzip();
-        sql("UPDATE calls SET status = $2, error_code = $3, error = $4, ended_at = $5
-             WHERE id = $1 AND status IN ('pending', 'approved')")
+        let ended = sql("UPDATE calls SET status = $2, error_code = $3, error = $4, ended_at = $5
+             WHERE id = $1 AND status IN ('pending', 'approved') RETURNING id, agent, tool")
         .bind(id)
         .bind(ending.status)
         .bind_all([code, message])
         .bind(now())
-        .execute(tx)
+        .all(tx)
         .await?;
+        tx.report_ended(ended, ending.status);
         tx.announce(Topic::Approval, id);
         Ok(())
     }

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{CallError, Ending, Outcome, repeat::find_repeated};
 use crate::{
     Runtime, now,
-    records::{self, Begun, Usage},
+    records::{self, Begun, Ended, Usage},
     store::{Bulk, StoreError, Topic, Tx, writer_gone},
 };
 
@@ -69,12 +69,14 @@ pub(super) struct Start {
 pub(super) struct Owned {
     pub(super) id: String,
     pub(super) caller_id: String,
+    pub(super) agent: String,
     pub(super) tool: String,
 }
 
 impl From<&Begun> for Owned {
     fn from(begun: &Begun) -> Self {
-        Self { id: begun.id.clone(), caller_id: begun.caller_id.clone(), tool: begun.tool.clone() }
+        let Begun { id, caller_id, agent, tool, .. } = begun;
+        Self { id: id.clone(), caller_id: caller_id.clone(), agent: agent.clone(), tool: tool.clone() }
     }
 }
 
@@ -84,6 +86,15 @@ pub(super) struct End {
     micros: i64,
     preview: Option<String>,
     sealed: Option<String>,
+}
+
+impl End {
+    fn report(&self) {
+        let (Owned { id, agent, tool, .. }, Ending { status, error, .. }) = (&self.call, &self.ending);
+        let code = error.as_ref().map(|error| &*error.code);
+        Ended { id, agent, tool, status: *status, code, micros: Some(self.micros), is_routine: false }
+            .report();
+    }
 }
 
 impl Ledger {
@@ -241,6 +252,8 @@ impl Runtime {
             let Some((_, expires_at)) = ended.iter().find(|(id, _)| *id == end.call.id) else { continue };
             tx.announce(topic(*expires_at), &end.call.id);
             usage.count(&end.call.tool, end.ending.status, end.micros);
+            let reported = Arc::clone(end);
+            tx.after_commit(move || reported.report());
             handovers.extend(request.map(|request| (request, end.ending.clone().of(end.call.id.clone()))));
         }
         usage.save(tx).await?;

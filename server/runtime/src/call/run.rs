@@ -80,15 +80,15 @@ impl Runtime {
         let claims = approved.into_iter().map(|(id,)| async move {
             let mut tx = self.0.store.write().await?;
             let claimed = sql("UPDATE calls SET status = 'running', owner = $2, heartbeat_at = $3
-                               WHERE id = $1 AND status = 'approved' RETURNING caller_id, tool, sealed_request")
+                               WHERE id = $1 AND status = 'approved' RETURNING caller_id, agent, tool, sealed_request")
             .bind_all([&id, &self.0.id])
             .bind(now())
-            .optional::<(String, String, String)>(&mut tx)
+            .optional::<(String, String, String, String)>(&mut tx)
             .await?;
-            let Some((caller_id, tool, sealed)) = claimed else { return Ok(()) };
+            let Some((caller_id, agent, tool, sealed)) = claimed else { return Ok(()) };
             tx.commit().await?;
             let work = self.clone().run_approved(id.clone(), tool.clone(), sealed);
-            self.0.running.spawn(self.clone().own(Owned { id, caller_id, tool }, work));
+            self.0.running.spawn(self.clone().own(Owned { id, caller_id, agent, tool }, work));
             Ok(())
         });
         futures::future::join_all(claims).await.into_iter().collect()
@@ -155,13 +155,14 @@ impl Runtime {
             Self::end_unstarted(&mut tx, &id, ending).await?;
         }
         for (id, expires_at) in orphans {
-            sql("UPDATE calls SET status = 'interrupted', error_code = 'interrupted', error = $2, ended_at = $3
-                 WHERE id = $1 AND ended_at IS NULL AND heartbeat_at < $4")
+            let ended = sql("UPDATE calls SET status = 'interrupted', error_code = 'interrupted', error = $2, ended_at = $3
+                 WHERE id = $1 AND ended_at IS NULL AND heartbeat_at < $4 RETURNING id, agent, tool")
             .bind(&id)
             .bind(Ending::interrupted("The server stopped while this call was running.").error.map(|error| error.message))
             .bind_all([now(), lapsed])
-            .execute(&mut tx)
+            .all(&mut tx)
             .await?;
+            tx.report_ended(ended, CallStatus::Interrupted);
             tx.announce(topic(expires_at), &id);
         }
         tx.commit().await

@@ -5,6 +5,7 @@ mod preview;
 mod recorder;
 mod retention;
 mod secrets;
+mod telemetry;
 mod usage;
 
 use std::time::Instant;
@@ -16,6 +17,7 @@ use sqlx::AnyConnection;
 pub(crate) use preview::{PREVIEW_BYTES, result_preview, whole_result};
 pub(crate) use recorder::{RECORD_DELAY, Recorder};
 pub(crate) use secrets::{MASK, Secrets, mask_credential_headers};
+pub(crate) use telemetry::{Ended, METRICS_TOKEN};
 pub(crate) use usage::Usage;
 
 use crate::{

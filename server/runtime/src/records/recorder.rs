@@ -5,7 +5,7 @@ use std::{sync::LazyLock, time::Duration};
 use aihummer_model::CallStatus;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Begun, Usage, add_size, result_preview, size};
+use super::{Begun, Ended, Usage, add_size, result_preview, size};
 use crate::{
     CallError, Outcome, Runtime,
     call::{Ending, Ledger, LedgerQueue},
@@ -122,6 +122,14 @@ impl Drop for Slot<'_> {
 }
 
 impl Record {
+    fn report(&self) {
+        let Begun { id, agent, tool, tool_exists, .. } = &self.begun;
+        let (tool, code) =
+            (if *tool_exists { tool } else { "" }, self.error.as_ref().map(|error| &*error.code));
+        Ended { id, agent, tool, status: self.status, code, micros: Some(self.micros), is_routine: true }
+            .report();
+    }
+
     fn size(&self) -> i64 {
         let error = self.error.as_ref().map(|error| error.message.as_str());
         size(&self.begun.arguments_preview, self.result_preview.as_deref().or(error))
@@ -179,6 +187,8 @@ impl Runtime {
         usage.save(&mut tx).await?;
         add_size(&mut tx, records.iter().map(|record| record.size()).sum()).await?;
         tx.announce(Topic::Call, "");
-        tx.commit().await
+        tx.commit().await?;
+        records.into_iter().for_each(Record::report);
+        Ok(())
     }
 }

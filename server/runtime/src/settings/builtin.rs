@@ -13,6 +13,7 @@ pub(crate) static SETTINGS: &[&Setting] = &[
     &MAX_RESULT_CHARS,
     &AUDIT_RETENTION_DAYS,
     &AUDIT_MAX_MB,
+    &crate::records::METRICS_TOKEN,
     &FILE_MAX_MB,
     &FILES_MAX_MB,
     &FILE_TTL,

@@ -1,7 +1,9 @@
 //! The database: SQLite or PostgreSQL, behind one set of queries.
 
+pub mod backup;
 mod open;
 mod query;
+mod readiness;
 mod writer;
 
 use std::{path::PathBuf, sync::Arc};
@@ -12,6 +14,7 @@ use tokio::sync::{Notify, mpsc};
 
 pub(crate) use query::Bulk;
 pub use query::{Parameter, Row, Sql, placeholders, sql};
+pub use readiness::Readiness;
 pub use writer::Tx;
 pub(crate) use writer::{Topic, writer_gone};
 

@@ -17,10 +17,10 @@ use sqlx::{
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::{Store, sql, writer::Writer};
+use super::{Store, StoreError, sql, writer::Writer};
 use crate::{Boot, OpenError};
 
-static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
+pub(super) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
 
 const SQLITE_FILE: &str = "aihummer.db";
 const READERS: u32 = 6;
@@ -48,8 +48,19 @@ const POSTGRES: Dialect = Dialect {
     can_disconnect: true,
 };
 
-impl Store {
-    pub(crate) async fn open(boot: &Boot) -> Result<Self, OpenError> {
+/// A first connection, to a database that is not migrated yet.
+pub(super) struct Database {
+    pub(super) connection: AnyConnection,
+    pub(super) label: String,
+    pub(super) sqlite_file: Option<PathBuf>,
+    /// While it is held, no other process starts on this SQLite.
+    pub(super) lock: Option<File>,
+    options: AnyConnectOptions,
+    dialect: &'static Dialect,
+}
+
+impl Database {
+    pub(super) async fn connect(boot: &Boot) -> Result<Self, OpenError> {
         sqlx::any::install_default_drivers();
         let (url, sqlite_file) = locate(boot)?;
         if !boot.may_create && sqlite_file.as_deref().is_some_and(|file| !file.exists()) {
@@ -67,8 +78,16 @@ impl Store {
         let lock = sqlite_file.as_deref().map(create_and_lock).transpose()?;
         let mut connection = options.connect().await.map_err(unreachable)?;
         connection.execute(dialect.on_connect).await.map_err(unreachable)?;
+        Ok(Self { connection, label, sqlite_file, lock, options, dialect })
+    }
+}
+
+impl Store {
+    pub(crate) async fn open(boot: &Boot) -> Result<Self, OpenError> {
+        let Database { mut connection, label, sqlite_file, lock, options, dialect } =
+            Database::connect(boot).await?;
         migrate(&mut connection, sqlite_file.as_deref()).await?;
-        connection.close().await.map_err(unreachable)?;
+        connection.close().await.map_err(StoreError::from)?;
         drop(lock);
 
         let (turns, requests) = mpsc::unbounded_channel();

@@ -43,6 +43,7 @@ pub struct Tx(Option<(Turn, oneshot::Sender<Turn>)>);
 struct Turn {
     connection: PoolConnection<Any>,
     announcements: Vec<(Topic, String)>,
+    sequels: Vec<Box<dyn FnOnce() + Send + Sync>>,
     commit_reply: Option<CommitReply>,
 }
 
@@ -60,12 +61,20 @@ impl Tx {
         self.turn().announcements.push((topic, subject.into()));
     }
 
+    /// Runs it once this turn is on disk, and not if it is undone.
+    pub(crate) fn after_commit(&mut self, sequel: impl FnOnce() + Send + Sync + 'static) {
+        self.turn().sequels.push(Box::new(sequel));
+    }
+
     /// Returns once the work is on disk.
     pub async fn commit(mut self) -> Result<(), StoreError> {
         let (reply, committed) = oneshot::channel();
         self.turn().commit_reply = Some(reply);
+        let sequels = std::mem::take(&mut self.turn().sequels);
         drop(self);
-        committed.await.map_err(writer_gone)?
+        committed.await.map_err(writer_gone)??;
+        sequels.into_iter().for_each(|sequel| sequel());
+        Ok(())
     }
 
     fn turn(&mut self) -> &mut Turn {
@@ -138,7 +147,8 @@ impl Writer {
         for number in 1.. {
             let Some(request) = next.take() else { break };
             let (back, returned) = oneshot::channel();
-            let turn = Turn { connection, announcements: Vec::new(), commit_reply: None };
+            let turn =
+                Turn { connection, announcements: Vec::new(), sequels: Vec::new(), commit_reply: None };
             drop(request.send(Ok(Tx(Some((turn, back))))));
             let turn = returned.await.map_err(writer_gone)?;
             connection = turn.connection;

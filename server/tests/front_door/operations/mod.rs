@@ -1,1 +1,3 @@
-//! operations
+//! Running an installation: backups, the doctor, metrics and the log.
+
+mod monitoring;
