@@ -160,19 +160,19 @@ impl Work {
         let stored = self.among("SELECT digest, vector", batch.iter().map(|slot| &slot.digest));
         let stored: Vec<(String, Vec<u8>)> = stored.all(&mut *self.store.read().await?).await?;
         let floats = |bytes: &[u8]| bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-        self.vectors
-            .by_digest
-            .write()
-            .extend(stored.into_iter().map(|(digest, bytes)| (digest, floats(&bytes))));
+        // One that is not of length 1 is damaged, and so is asked for again.
+        let is_whole =
+            |vector: &Vec<f32>| (vector.iter().map(|value| value * value).sum::<f32>() - 1.0).abs() < 1e-3;
+        let stored = stored.into_iter().map(|(digest, bytes)| (digest, floats(&bytes)));
+        self.vectors.by_digest.write().extend(stored.filter(|(_, vector)| is_whole(vector)));
         Ok(())
     }
 
     async fn save(&self, batch: &[&Slot], vectors: Vec<Vec<f32>>) -> Result<(), AdminError> {
         let mut tx = self.store.write().await?;
         for (slot, vector) in batch.iter().zip(&vectors) {
-            sql(
-                "INSERT INTO vectors (collection, digest, vector) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-            )
+            sql("INSERT INTO vectors (collection, digest, vector) VALUES ($1, $2, $3)
+                 ON CONFLICT (collection, digest) DO UPDATE SET vector = $3")
             .bind_all([&self.vectors.collection, &slot.digest])
             .bind(vector.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
             .execute(&mut tx)

@@ -17,9 +17,10 @@ use tokio::{
 
 use super::{Agent, eventually};
 
-/// The binary, with nothing of this machine's environment but PATH.
+/// The binary, with nothing of this machine's environment but PATH. `GATEWAY_BINARY` names another build.
 pub fn binary() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_aihummer"));
+    let mut command =
+        Command::new(std::env::var_os("GATEWAY_BINARY").unwrap_or(env!("CARGO_BIN_EXE_aihummer").into()));
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("AIHUMMER_ENV_FILE", "/dev/null");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     command
@@ -48,10 +49,15 @@ pub struct Install {
 
 impl Install {
     pub async fn new() -> Arc<Self> {
+        Self::on(std::env::var("TEST_POSTGRES_URL").ok().as_deref()).await
+    }
+
+    /// On a new database of this PostgreSQL server, or else on SQLite.
+    pub async fn on(postgres: Option<&str>) -> Arc<Self> {
         sqlx::any::install_default_drivers();
         let folder = TempDir::with_prefix("aihummer").unwrap();
         let mut postgres_url = None;
-        if let Ok(server) = std::env::var("TEST_POSTGRES_URL") {
+        if let Some(server) = postgres {
             let name = folder.path().file_name().unwrap().to_string_lossy().to_lowercase();
             let mut admin = AnyConnection::connect(&format!("{server}/postgres")).await.unwrap();
             admin.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
@@ -125,15 +131,20 @@ impl Install {
 
     /// Starts a server. A second one on the same installation is a replica.
     pub async fn serve(self: &Arc<Self>, environment: &[(&str, &str)], flags: &[&str]) -> Gateway {
+        self.launch(self.command(&["serve"]).args(flags).envs(environment.iter().copied())).await
+    }
+
+    /// Runs a command that becomes a server.
+    pub async fn launch(self: &Arc<Self>, command: &mut Command) -> Gateway {
         let mut process =
-            self.command(&["serve"]).args(flags).envs(environment.iter().copied()).spawn().unwrap();
+            command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         let log = Arc::<Mutex<String>>::default();
         collect(process.stdout.take().unwrap(), log.clone());
         collect(process.stderr.take().unwrap(), log.clone());
         let url = eventually("the server listens", async || {
             let log = log.lock().unwrap();
             assert!(process.try_wait().unwrap().is_none(), "the server ended: {log}");
-            Some(log.split_once("listens on ")?.1.lines().next()?.to_owned())
+            Some(log.split_once("listens on ")?.1.split(['\n', '"']).next()?.to_owned())
         })
         .await;
         Gateway { process, install: self.clone(), url, log }

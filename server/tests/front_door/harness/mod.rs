@@ -1,5 +1,6 @@
 mod agent;
 mod gateway;
+mod postgres;
 mod scene;
 mod stub;
 
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 pub use agent::{Agent, Reply, http};
 pub use gateway::{Gateway, Install, Run, binary, run};
+pub use postgres::Postgres;
 pub use scene::Scene;
 pub use stub::Stub;
 

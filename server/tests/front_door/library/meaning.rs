@@ -63,6 +63,14 @@ async fn docs_knowledge_and_memory_are_found_by_meaning_and_embedded_once() {
     assert_eq!(requests.iter().filter(|request| request.body.contains("kitten")).count(), 1);
     assert_eq!(requests[0].headers["authorization"], "Bearer sk-a1b2c3d4e5");
 
+    for damage in ["UPDATE vectors SET vector = substr(vector, 1, 3)", "DELETE FROM vectors"] {
+        gateway.kill().await;
+        gateway.sql(damage).await;
+        gateway.restart().await;
+        assert_eq!(by_meaning(&agent, "memory_search", "text").await, ["Anna owns a Škoda"], "{damage}");
+        assert_eq!(by_meaning(&agent, "search_knowledge", "document").await, ["wiki/fleet.md"]);
+    }
+
     gateway.cli(&["knowledge", "remove", "wiki/fleet.md"]).await;
     assert!(!by_meaning(&agent, "search_knowledge", "document").await.contains(&"wiki/fleet.md".into()));
     let vectors =

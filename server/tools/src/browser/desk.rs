@@ -90,6 +90,11 @@ impl Desk {
         Ok(tab)
     }
 
+    /// Closes every tab, and forgets the cookies.
+    pub fn clear(&mut self) {
+        (self.seat.profile, self.seat.latest) = (None, None);
+    }
+
     pub fn switch_to(&mut self, tab: &Tab) {
         self.seat.current_tab = tab.number;
         tab.bring_to_front();

@@ -29,8 +29,8 @@ impl Fault {
     pub fn no_page() -> Self {
         Self::refused(
             "no_page",
-            "No page is open: pages close when they lie idle or the browser restarts, and each replica has \
-             its own. Open one with the browser tool's navigate.",
+            "No page is open: pages close when they lie idle or the browser restarts. Open one with the \
+             browser tool's navigate.",
         )
     }
 }

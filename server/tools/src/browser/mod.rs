@@ -9,6 +9,7 @@ mod desk;
 mod engine;
 mod explain;
 mod fault;
+mod holder;
 mod page;
 mod perform;
 mod report;

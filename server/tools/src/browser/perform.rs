@@ -10,6 +10,7 @@ use super::{
     desk::Desk,
     explain::Scene,
     fault::{Fault, Result},
+    holder,
     page::{Button, Element, Tab},
     step::{Aim, Approved, Gesture, Step},
 };
@@ -17,6 +18,8 @@ use crate::web;
 
 const POLL_PAUSE: Duration = Duration::from_millis(200);
 const POP_UP_TIME_LIMIT: Duration = Duration::from_secs(2);
+const MOVED: &str =
+    "Your earlier tabs and cookies are gone: they were on another replica, or the gateway restarted.";
 
 /// Gives what the model should know besides the page.
 pub(super) async fn perform(
@@ -32,22 +35,27 @@ pub(super) async fn perform(
             "The call was approved, but did not run: the page has changed since. Send it again to ask anew.";
         return Err(Fault::refused("changed", message));
     }
-    let tab = match (step, desk.tab()) {
-        (Step::Navigate { url, in_new_tab }, current) => {
+    let mut moved = None;
+    let tab = match step {
+        Step::Navigate { url, in_new_tab } => {
             web::screened_url(url.as_str(), context)?;
-            match current {
+            if holder::move_here(context).await.map_err(ToolError::from)? {
+                desk.clear();
+                moved = Some(MOVED.into());
+            }
+            match desk.tab() {
                 Ok(tab) if !in_new_tab => tab,
                 _ => desk.open_tab().await?,
             }
         }
-        (_, current) => current?,
+        _ => desk.tab()?,
     };
     let newest = desk.tabs().last().map_or(0, |tab| tab.number);
     let was_blocked = tab.dialog().is_some();
     tab.begin_step();
     match act(desk, &tab, step).await {
         // The page answered the step with a dialog, which the report shows.
-        Err(Fault::Dialog) if !was_blocked && !step.writes() => return Ok(None),
+        Err(Fault::Dialog) if !was_blocked && !step.writes() => return Ok(moved),
         outcome => outcome?,
     }
     if matches!(
@@ -64,7 +72,7 @@ pub(super) async fn perform(
             Err(Fault::TabGone)
         };
     }
-    Ok(follow_pop_up(desk, &tab, newest).await)
+    Ok(follow_pop_up(desk, &tab, newest).await.or(moved))
 }
 
 async fn act(desk: &mut Desk, tab: &Tab, step: &Step) -> Result<()> {

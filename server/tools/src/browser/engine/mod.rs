@@ -24,6 +24,7 @@ use super::{
     CDP_URL, CHROMIUM_PATH, IDLE,
     desk::Desk,
     fault::{Fault, Result},
+    holder,
 };
 use crate::web;
 
@@ -73,6 +74,15 @@ impl Engines {
 
     /// The caller's pages. Only a step that opens one starts a browser.
     pub async fn desk(&self, context: &CallContext, may_open: bool) -> Result<Desk> {
+        let desk = self.local_desk(context, may_open).await;
+        // Asked last, as the pages may have moved while this call waited for its turn.
+        if !may_open {
+            holder::require_here(context).await?;
+        }
+        desk
+    }
+
+    async fn local_desk(&self, context: &CallContext, may_open: bool) -> Result<Desk> {
         let engine = match self.running(context.setup()) {
             Some(engine) => engine,
             None if may_open => self

@@ -1,0 +1,134 @@
+//! A database that goes away, and a disk that fills.
+
+use std::{io::Write, path::PathBuf, sync::Arc};
+
+use serde_json::json;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    process::Command,
+    sync::watch,
+};
+
+use super::Approver;
+use crate::harness::{
+    Agent, Gateway, Install, Postgres, Reply, Scene, Stub, assert_contains, eventually, http,
+};
+
+/// A way to the test's PostgreSQL that can be cut. Gives its address.
+async fn relay(database: String, is_up: watch::Receiver<bool>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    tokio::spawn(async move {
+        while let Ok((mut near, _)) = listener.accept().await {
+            let (mut far, mut is_up) = (TcpStream::connect(&database).await.unwrap(), is_up.clone());
+            drop((near.set_nodelay(true), far.set_nodelay(true)));
+            tokio::spawn(async move {
+                tokio::select! {
+                    biased;
+                    _ = is_up.wait_for(|is_up| !is_up) => {}
+                    _ = tokio::io::copy_bidirectional(&mut near, &mut far) => {}
+                }
+            });
+        }
+    });
+    address
+}
+
+async fn readiness(gateway: &Gateway, status: u16) -> String {
+    eventually("/readyz has changed", async || {
+        let reply = Reply::of(http().get(format!("{}/readyz", gateway.url))).await;
+        (reply.http == status).then(|| reply.body.to_string())
+    })
+    .await
+}
+
+/// Gives the keys of an agent whose writes run at once, and of one whose writes wait.
+async fn prepare(install: &Install, bank: &Stub) -> [String; 2] {
+    Approver::create(install, "ann").await;
+    install.set("AIHUMMER_EGRESS_ALLOW", &bank.address).await;
+    install.set("AIHUMMER_APPROVAL_TOOLS", "none").await;
+    let keys =
+        [install.cli(&["agents", "create", "free"]).await, install.cli(&["agents", "create", "gated"]).await];
+    install.cli(&["agents", "update", "gated", "--gates", "http_request"]).await;
+    keys
+}
+
+/// Gives what `/readyz` said meanwhile.
+async fn ride_out(gateway: Gateway, bank: Stub, keys: [String; 2], set_up: impl Fn(bool)) -> String {
+    let [free, gated] = keys.map(|key| Agent::new(&gateway.url, &key));
+    let approver = Approver::log_in(&gateway, "ann").await;
+    let scene = Scene { gateway, agent: gated, bank };
+    let waiting = scene.ask("approved later").await;
+    free.call("http_request", scene.payment("before")).await.result();
+    readiness(&scene.gateway, 200).await;
+
+    set_up(false);
+    let complaint = readiness(&scene.gateway, 503).await;
+    for agent in [&free, &scene.agent] {
+        agent
+            .call("http_request?wait=0", scene.payment("during"))
+            .await
+            .assert_error(503, "refused", "database");
+    }
+    assert_eq!(approver.decide(&scene.gateway.url, &waiting, true).await.unwrap() / 100, 5);
+    assert_eq!(Reply::of(http().get(format!("{}/healthz", scene.gateway.url))).await.http, 200);
+    assert_eq!(scene.paid(), ["before"]);
+
+    set_up(true);
+    readiness(&scene.gateway, 200).await;
+    assert_eq!(approver.decide(&scene.gateway.url, &waiting, true).await.unwrap(), 200);
+    scene.agent.outcome(&waiting).await.result();
+    free.call("http_request", scene.payment("after")).await.result();
+    free.call("memory_store", json!({"text": "It is back"})).await.result();
+    assert_eq!(scene.paid(), ["before", "approved later", "after"]);
+    assert!(!scene.gateway.log().contains("panicked"));
+    complaint
+}
+
+#[tokio::test]
+async fn while_the_database_is_away_nothing_writes_and_service_resumes_by_itself() {
+    let (postgres, bank, is_up) =
+        (Postgres::start().await, Stub::agreeable().await, watch::Sender::new(true));
+    let install = Install::on(Some(&postgres.url)).await;
+    let keys = prepare(&install, &bank).await;
+    let direct = postgres.url.rsplit_once('@').unwrap().1;
+    let relayed = install
+        .postgres_url
+        .as_ref()
+        .unwrap()
+        .replace(direct, &relay(direct.into(), is_up.subscribe()).await);
+    let gateway = install.serve(&[("AIHUMMER_DATABASE_URL", &relayed)], &[]).await;
+    assert_contains(ride_out(gateway, bank, keys, |up| _ = is_up.send_replace(up)).await, "database");
+}
+
+#[tokio::test]
+async fn while_the_disk_is_full_nothing_writes_and_service_resumes_by_itself() {
+    let (install, bank) = (Install::on(None).await, Stub::agreeable().await);
+    let keys = prepare(&install, &bank).await;
+    let (gateway, filler) = serve_on_a_small_disk(&install).await;
+    let set_up = |is_up: bool| {
+        if is_up {
+            return std::fs::remove_file(&filler).unwrap();
+        }
+        let full = std::fs::File::create(&filler).unwrap().write_all(&vec![1; 32 << 20]).unwrap_err();
+        assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
+    };
+    assert_contains(ride_out(gateway, bank, keys, set_up).await, "disk may be full");
+}
+
+/// The server gets a mount of its own. Gives a path on it too.
+async fn serve_on_a_small_disk(install: &Arc<Install>) -> (Gateway, PathBuf) {
+    let (disk, plain) = (install.scratch().join("disk"), install.command(&["serve"]));
+    std::fs::create_dir(&disk).unwrap();
+    let script = r#"mount -t tmpfs -o size=16m tmpfs "$1" && cp -a "$AIHUMMER_DATA_DIR/." "$1" &&
+                    AIHUMMER_DATA_DIR="$1" exec "$0" serve"#;
+    let mut command = Command::new("unshare");
+    command
+        .args(["--map-root-user", "--mount", "sh", "-c", script])
+        .arg(plain.as_std().get_program())
+        .arg(&disk);
+    command.env_clear().envs(plain.as_std().get_envs().filter_map(|(key, value)| Some((key, value?))));
+    let gateway = install.launch(&mut command).await;
+    let filler = format!("/proc/{}/root{}/filler", gateway.process.id().unwrap(), disk.display());
+    (gateway, filler.into())
+}
