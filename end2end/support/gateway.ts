@@ -43,7 +43,7 @@ export class Gateway {
   static async start(options: Options = {}): Promise<Gateway> {
     const gateway = new Gateway(options);
     const postgres = process.env.TEST_POSTGRES_URL;
-    if (postgres) {
+    if (postgres && !gateway.env.AIHUMMER_DATABASE_URL) {
       const name = basename(gateway.scratch).toLowerCase();
       await run("psql", [`${postgres}/postgres`, "-c", `CREATE DATABASE ${name}`]);
       gateway.env.AIHUMMER_DATABASE_URL = `${postgres}/${name}`;
@@ -61,10 +61,12 @@ export class Gateway {
     this.process = server;
     this.log = "";
     this.url = await new Promise<string>((listening, failed) => {
+      let url: string | undefined;
       server.once("exit", () => failed(new Error(`The server ended:\n${this.log}`)));
       server.stdout.setEncoding("utf8").on("data", (text: string) => {
         this.log += text;
-        const url = /listens on (\S+)\n/.exec(this.log)?.[1];
+        // Searched only until it is found: under load, the log grows by a line for each write.
+        url ??= /listens on (\S+)\n/.exec(this.log)?.[1];
         if (url) listening(url);
       });
     });
