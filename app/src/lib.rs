@@ -45,6 +45,8 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/admin/skills/:slug") view={skill::page as Page} />
                     <Route path=path!("/admin/knowledge") view={knowledge::page as Page} />
                     <Route path=path!("/admin/memory") view={memory::page as Page} />
+                    <Route path=path!("/admin/sources") view={sources::page as Page} />
+                    <Route path=path!("/admin/sources/:name") view={sources::detail::page as Page} />
                     <Route path=path!("/admin/people") view={people::page as Page} />
                     <Route path=path!("/admin/docs/*path") view={docs::page as Page} />
                     <Route path=path!("/admin/settings") view={settings::page as Page} />

@@ -120,5 +120,8 @@ pub struct Opening {
     pub typed: Vec<(String, String)>,
 }
 
+/// Takes the forms that set a source up, which no server function can, as they carry a document.
+pub const SAVE_SOURCE: &str = "/admin/api/save_source";
+
 /// The hidden field that names a form: its server function's path, a space, and what it is about.
 pub const FORM_FIELD: &str = "_form";

@@ -19,7 +19,7 @@ pub struct Section {
     shortcut: &'static str,
 }
 
-pub const SECTIONS: [Section; 10] = [
+pub const SECTIONS: [Section; 11] = [
     Section { name: "tools", title: "Tools", shortcut: "g t" },
     Section { name: "approvals", title: "Approvals", shortcut: "g i" },
     Section { name: "activity", title: "Activity", shortcut: "g l" },
@@ -27,6 +27,7 @@ pub const SECTIONS: [Section; 10] = [
     Section { name: "skills", title: "Skills", shortcut: "g k" },
     Section { name: "knowledge", title: "Knowledge", shortcut: "g n" },
     Section { name: "memory", title: "Memory", shortcut: "g m" },
+    Section { name: "sources", title: "Sources", shortcut: "g o" },
     Section { name: "people", title: "People", shortcut: "g p" },
     Section { name: "docs", title: "Docs", shortcut: "g d" },
     Section { name: "settings", title: "Settings", shortcut: "g s" },

@@ -22,12 +22,15 @@ fn place(section: &str, title: String, detail: String, href: String) -> Place {
 #[server(prefix = "/admin/api", endpoint = "places", input = Json)]
 async fn list_places() -> Reply<Vec<Place>> {
     let runtime = admin()?.runtime;
-    let mut places = Vec::new();
-    for ToolView { name, title, .. } in runtime.tools().await? {
-        places.push(place("tools", name.clone(), title, href("tools", &name)));
-    }
+    let tool = |ToolView { name, title, .. }| place("tools", name.clone(), title, href("tools", &name));
+    let (built_in, imported): (Vec<_>, _) =
+        runtime.tools().await?.into_iter().partition(|tool| tool.source.is_none());
+    let mut places: Vec<_> = built_in.into_iter().map(tool).collect();
     for AgentView { name, .. } in runtime.agents().await? {
         places.push(place("agents", name.clone(), "Agent".into(), href("agents", &name)));
+    }
+    for SourceView { name, .. } in runtime.sources().await? {
+        places.push(place("sources", name.clone(), "Source".into(), href("sources", &name)));
     }
     for SkillView { slug, draft, .. } in runtime.skills().await? {
         places.push(place("skills", draft.name, "Skill".into(), href("skills", &slug)));
@@ -35,6 +38,8 @@ async fn list_places() -> Reply<Vec<Place>> {
     for SettingView { key, title, .. } in runtime.settings().await? {
         places.push(place("settings", title, key.clone(), setting_href(&key)));
     }
+    // Last, as a source may have thousands.
+    places.extend(imported.into_iter().map(tool));
     Ok(places)
 }
 

@@ -18,6 +18,8 @@ pub enum Kind {
     Number(i64, i64),
     /// A text area of this many rows.
     Lines(u32),
+    /// With the endings that it offers.
+    File(&'static str),
     /// Values and their labels.
     Select(Vec<(String, String)>),
 }
@@ -87,6 +89,10 @@ pub fn Field(
                 aria-invalid=invalid
                 inner_html=area_html(&value)
             ></textarea>
+        }
+        .into_any(),
+        Kind::File(endings) => view! {
+            <input id=id name=name type="file" accept=endings required=required aria-describedby=described aria-invalid=invalid />
         }
         .into_any(),
         line => {

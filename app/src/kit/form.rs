@@ -98,12 +98,13 @@ impl Forms {
         self.failed.with_untracked(|failed| failed.as_ref().is_none_or(|(failed, _)| *failed != form))
     }
 
-    fn submit(self, action: &'static str, form: String, event: &SubmitEvent) {
+    fn submit(self, action: &'static str, form: String, with_file: bool, event: &SubmitEvent) {
         event.prevent_default();
-        let fields = form_data_from_event(event).ok();
-        let Some(Ok(fields)) = fields.map(|fields| UrlSearchParams::new_with_str_sequence_sequence(&fields))
-        else {
-            return;
+        let Ok(fields) = form_data_from_event(event) else { return };
+        let fields: JsValue = match UrlSearchParams::new_with_str_sequence_sequence(&fields) {
+            _ if with_file => fields.into(),
+            Ok(encoded) => encoded.into(),
+            Err(_) => return,
         };
         if self.pending.read_untracked().contains(&form) {
             return;
@@ -172,6 +173,9 @@ pub fn Form(
     /// With `keep`, the fields keep their text after a success.
     #[prop(optional)]
     class: &'static str,
+    /// It is sent as multipart, which no server function reads.
+    #[prop(optional)]
+    with_file: bool,
     children: Children,
 ) -> impl IntoView {
     let forms = forms();
@@ -192,9 +196,10 @@ pub fn Form(
     view! {
         <form
             method="post"
+            enctype=with_file.then_some("multipart/form-data")
             class=class
             aria-busy=move || forms.pending.read().contains(&busy).then_some("true")
-            on:submit=move |event| forms.submit(action, submitted.clone(), &event)
+            on:submit=move |event| forms.submit(action, submitted.clone(), with_file, &event)
         >
             {hidden(FORM_FIELD, id)}
             {children}

@@ -25,11 +25,15 @@ async fn get_log(query: String) -> Reply<Log> {
             }
         }
     }
+    // Of thousands of imported tools, the filter offers those that were called lately.
+    let used = runtime.tool_usage().await?;
+    let mut tools = runtime.tools().await?;
+    tools.retain(|tool| tool.source.is_none() || used.iter().any(|usage| usage.tool == tool.name));
     Ok(Log {
         query,
         page,
         agents: runtime.agents().await?.into_iter().map(|agent| agent.name).collect(),
-        tools: runtime.tools().await?.into_iter().map(|tool| tool.name).collect(),
+        tools: tools.into_iter().map(|tool| tool.name).collect(),
     })
 }
 

@@ -15,6 +15,7 @@ pub mod settings;
 pub mod skill;
 mod skill_editor;
 pub mod skills;
+pub mod sources;
 pub mod start;
 pub mod tool;
 pub mod tools;

@@ -33,7 +33,7 @@ pub fn page() -> AnyView {
     })
 }
 
-fn check_result() -> AnyView {
+pub fn check_result() -> AnyView {
     let shown = forms().shown;
     let result = dynamic(move || match shown.get() {
         Some(Shown::Check(Ok(report))) => notice("good", visible(&report)),
@@ -49,14 +49,15 @@ fn body(tool: Memo<Tool>) -> AnyView {
         let Tool { view, hours } = tool.get();
         let settings = each(&view.settings, |key| link("chip", setting_href(key), key.clone()));
         let calls = link("", format!("/admin/activity?tool={}", escape(&view.name)), "See its calls");
+        let origin = match &view.source {
+            Some(source) => link("", href("sources", source), "Open its source"),
+            None => link("", docs::reference("tools.md", &view.name), "Read the manual"),
+        };
         let mut details = vec![
             fact("Enabled", div("stack tight", [tool_switch(&view), why(&view)])),
             fact("Ask for approval", gate(&view)),
             fact("Last 24 hours", usage::chart(&hours)),
-            fact(
-                "More",
-                div("inline", [calls, link("", docs::reference("tools.md", &view.name), "Read the manual")]),
-            ),
+            fact("More", div("inline", [calls, origin])),
         ];
         if !view.settings.is_empty() {
             details.insert(3, fact("Settings", div("chips", [settings])));

@@ -41,7 +41,7 @@ pub use skills::{ShippedSkill, Skill};
 pub use snapshot::Snapshot;
 pub use sources::{
     Auth, CALL_TIME_LIMIT, Credentials, Definition, Discovery, KeyPlace, LiveSource, MAX_DOCUMENT_BYTES,
-    NewSource, Operation, RELAYED_WITHHELD, Reporter, SourceConfig, ToolSource, is_relayed,
+    NewSource, Operation, RELAYED_WITHHELD, Reporter, SourceConfig, ToolSource, is_relayed, read_command,
 };
 pub use text::{did_you_mean, not_found, read_prose};
 pub use tool::*;

@@ -7,11 +7,12 @@ mod events;
 mod guard;
 mod pages;
 mod sessions;
+mod sources;
 mod uploads;
 
 use std::sync::Arc;
 
-use aihummer_app::Failure;
+use aihummer_app::{Failure, SAVE_SOURCE};
 use aihummer_library::Library;
 use aihummer_model::AdminError;
 use aihummer_runtime::Runtime;
@@ -43,6 +44,9 @@ pub fn router(runtime: Runtime, library: Arc<Library>) -> Router {
         .route("/admin/api/{*function}", post(pages::call))
         .route("/admin/knowledge", get(pages::show).post(uploads::submit))
         .route("/admin/api/add_document", post(uploads::add_one))
+        .route("/admin/sources", get(pages::show).post(sources::submit))
+        .route("/admin/sources/{name}", get(pages::show).post(sources::submit))
+        .route(SAVE_SOURCE, post(sources::save))
         .route("/admin/events", get(events::stream))
         .route("/admin/activity.csv", get(downloads::activity))
         .route("/admin/skills/{slug}/SKILL.md", get(downloads::skill))

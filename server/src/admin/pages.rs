@@ -87,7 +87,17 @@ pub async fn submit(
         serde_json::from_slice::<Outcome>(&answer)
             .map_err(|_| AdminError::invalid("", "This is not a form.").into())
     });
+    answer(visit, request, form, typed, reply).await
+}
 
+/// The answer to a form that was posted without wasm.
+pub async fn answer(
+    visit: Visit,
+    request: Parts,
+    form: String,
+    typed: Vec<(String, String)>,
+    reply: Reply<Outcome>,
+) -> Result<Response, Refusal> {
     match reply {
         Ok(Outcome { said, go, shown: None, .. }) => {
             if !said.is_empty() {

@@ -9,7 +9,7 @@ use aihummer_runtime::Actor;
 use aihummer_tools::Importer;
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, Query, Request};
-use axum::http::{StatusCode, header};
+use axum::http::{StatusCode, header, request::Parts};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::{Stream, StreamExt};
@@ -40,11 +40,7 @@ pub async fn add_one(
 /// A form of the Knowledge page, posted without wasm.
 pub async fn submit(Extension(visit): Extension<Visit>, request: Request) -> Result<Response, Refusal> {
     let (request, body) = request.into_parts();
-    let media_type = request.headers.get(header::CONTENT_TYPE).and_then(|named| named.to_str().ok());
-    let Ok(boundary) = multer::parse_boundary(media_type.unwrap_or_default()) else {
-        let body = Bytes::from_request(Request::from_parts(request.clone(), body), &()).await;
-        return pages::submit(Extension(visit), request, body).await;
-    };
+    let Some(boundary) = boundary(&request) else { return without_files(visit, request, body).await };
 
     let limit = Constraints::new().size_limit(SizeLimit::new().whole_stream(MAX_FORM_MB << 20));
     let mut form = Multipart::with_constraints(body.into_data_stream(), boundary, limit);
@@ -65,6 +61,17 @@ pub async fn submit(Extension(visit): Extension<Visit>, request: Request) -> Res
     };
     let opening = Opening { posted: Some((String::new(), reply)), ..Opening::default() };
     Ok((status, pages::render(visit, request, opening).await?).into_response())
+}
+
+/// That of a multipart request.
+pub fn boundary(request: &Parts) -> Option<String> {
+    multer::parse_boundary(request.headers.get(header::CONTENT_TYPE)?.to_str().ok()?).ok()
+}
+
+/// An ordinary form, on a page that also has one with files.
+pub async fn without_files(visit: Visit, request: Parts, body: Body) -> Result<Response, Refusal> {
+    let body = Bytes::from_request(Request::from_parts(request.clone(), body), &()).await;
+    pages::submit(Extension(visit), request, body).await
 }
 
 async fn add<E>(

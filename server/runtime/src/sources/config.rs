@@ -133,9 +133,8 @@ impl SourceConfig {
 
     /// For an admin to read.
     pub(super) fn address(&self) -> String {
-        self.target
-            .as_ref()
-            .map_or_else(|| self.secrets().redact(&self.command.join(" ")).into(), without_query)
+        let command = || shlex::try_join(self.command.iter().map(String::as_str)).unwrap_or_default();
+        self.target.as_ref().map_or_else(|| self.secrets().redact(&command()).into(), without_query)
     }
 }
 

@@ -111,6 +111,7 @@ impl Connection {
         if let Some(watch) = watch {
             watch.abort();
             drop(watch.await);
+            *self.health.lock() = None;
         }
     }
 

@@ -18,6 +18,11 @@ pub(super) fn tidy_name(typed: &str) -> String {
     typed.trim().to_lowercase().replace('-', "_")
 }
 
+/// A command on one line, quoted as for a shell.
+pub fn read_command(typed: &str) -> Result<Vec<String>, AdminError> {
+    shlex::split(typed).ok_or_else(|| invalid("command", "A quote in the command is not closed."))
+}
+
 impl SourceConfig {
     pub(super) fn new(name: &str, kind: SourceKind, draft: &SourceDraft) -> Result<Self, AdminError> {
         let name = tidy_name(name);

@@ -25,6 +25,7 @@ use url::Url;
 pub use admin::NewSource;
 pub use config::{Auth, Credentials, KeyPlace, SourceConfig};
 pub use connection::Reporter;
+pub use draft::read_command;
 pub(crate) use loaded::{Source, Sources, StoredSource};
 pub(crate) use relayed::upstream_error;
 pub use relayed::{RELAYED_WITHHELD, is_relayed};
