@@ -5,6 +5,7 @@
 mod activity;
 mod agent;
 mod approval;
+mod device;
 mod error;
 mod library;
 mod setting;
@@ -16,6 +17,7 @@ mod user;
 pub use activity::*;
 pub use agent::*;
 pub use approval::*;
+pub use device::*;
 pub use error::*;
 pub use library::*;
 pub use setting::*;

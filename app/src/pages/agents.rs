@@ -1,3 +1,5 @@
+mod devices;
+
 use super::connect;
 use crate::kit::prelude::*;
 
@@ -56,8 +58,9 @@ pub fn page() -> AnyView {
     view! {
         <Page title="Agents" purpose="The programs that call tools, each with a key of its own." action=create_link("/admin/agents?new=1", "New agent")>
             {panel}
-            {div("toolbar", [search_box("Search agents")])}
+            {div("toolbar", [search_box("Search agents and devices")])}
             {list}
+            {devices::section()}
         </Page>
     }
     .into_any()

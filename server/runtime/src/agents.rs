@@ -1,5 +1,8 @@
 //! Agents, their keys, and the callers that those identify.
 
+pub(crate) mod devices;
+pub(crate) mod throttle;
+
 use std::sync::{
     Arc,
     atomic::{AtomicI64, Ordering},

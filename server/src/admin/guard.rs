@@ -1,18 +1,19 @@
 //! Who may ask for what. A path that is not named here is for admins only.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use aihummer_app::Opening;
 use aihummer_app::server::{LOGIN, Visit, admins_only, session_failed};
 use aihummer_model::{AdminError, Role};
 use aihummer_runtime::Login;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::{HeaderMap, Method};
+use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use tower_sessions::Session;
 
 use super::{Admin, Refusal, pages};
+use crate::http::Site;
 
 const FOR_VISITORS: [&str; 3] = ["/admin/login", "/admin/join", "/admin/api/visitor/"];
 const FOR_APPROVERS: [&str; 5] =
@@ -46,8 +47,7 @@ pub async fn admit(
             user => Some(user?),
         },
     };
-    let forwarded = forwarded_for(request.headers()).filter(|_| admin.runtime.behind_proxy());
-    let client_address = forwarded.unwrap_or(peer.ip()).to_string();
+    let client_address = Site::client_address(&admin.runtime, peer, request.headers());
     let visit = Visit { runtime: admin.runtime, library: admin.library, session, user, client_address };
 
     let path = request.uri().path();
@@ -64,13 +64,6 @@ pub async fn admit(
         }
         Err(refusal) => Err(refusal.into()),
     }
-}
-
-/// The last entry is the one that our proxy wrote; a client can invent the others.
-fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
-    let last =
-        headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?.rsplit(',').next()?.trim();
-    last.parse().or_else(|_| last.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
 }
 
 fn to_login(request: &Request) -> Response {

@@ -1,5 +1,8 @@
 //! What load balancers and Prometheus ask.
 
+#[path = "pairing.rs"]
+mod pairing;
+
 use std::sync::Arc;
 
 use aihummer_model::AdminError;
@@ -21,7 +24,8 @@ pub fn router(runtime: Runtime) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
-        .with_state((runtime, Arc::default()))
+        .with_state((runtime.clone(), Arc::default()))
+        .merge(pairing::router(runtime))
 }
 
 async fn ready(State((runtime, readiness)): Watched) -> (StatusCode, String) {

@@ -5,9 +5,11 @@ use std::{
     sync::Arc,
 };
 
+use aihummer_runtime::Runtime;
 use axum::{
     extract::{Request, State},
     http::{
+        HeaderMap,
         header::{HOST, ORIGIN},
         uri::Authority,
     },
@@ -29,6 +31,11 @@ impl Site {
         let public = public_url
             .map(|url| (url.host_str().unwrap_or_default().into(), url.origin().ascii_serialization()));
         Self { bound, public }
+    }
+
+    /// Where a request came from, for throttling.
+    pub fn client_address(runtime: &Runtime, peer: SocketAddr, headers: &HeaderMap) -> String {
+        forwarded_for(headers).filter(|_| runtime.behind_proxy()).unwrap_or(peer.ip()).to_string()
     }
 
     /// Any other name may be one that a hostile page has pointed at this machine.
@@ -72,6 +79,13 @@ impl Site {
         }
         Ok(())
     }
+}
+
+/// The last entry is the one that our proxy wrote; a client can invent the others.
+fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
+    let last =
+        headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?.rsplit(',').next()?.trim();
+    last.parse().or_else(|_| last.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
 }
 
 pub(super) async fn refuse_foreign(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     CallContext, Explanation, Runtime, ToolError,
+    agents::devices::mask_pairing,
     files::keep_for_call,
     ids::{digest, millis},
     now,
@@ -124,7 +125,8 @@ impl Runtime {
         arguments: Value,
     ) -> Result<(), StoreError> {
         let settings = plan.context.settings();
-        let sentence = shorten(&settings.secrets.redact(&explanation.sentence), MAX_SENTENCE_CHARS);
+        let sentence =
+            shorten(&mask_pairing(&settings.secrets.redact(&explanation.sentence)), MAX_SENTENCE_CHARS);
         keep_for_call(tx, id, &explanation.context).await?;
         let request = Request {
             arguments,

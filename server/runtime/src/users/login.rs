@@ -8,14 +8,12 @@ use argon2::{Argon2, PasswordHasher, PasswordVerifier};
 use super::{Login, User};
 use crate::{
     Actor, Runtime,
+    agents::throttle::{Limit, count_attempt},
     change::Change,
-    ids::{MINUTE, SECOND, digest},
-    now,
     store::{StoreError, sql},
 };
 
 const MAX_PASSWORD_BYTES: usize = 1024;
-const THROTTLE_WINDOW: i64 = MINUTE;
 const ATTEMPTS_PER_NAME: i64 = 5;
 const ATTEMPTS_PER_ADDRESS: i64 = 30;
 
@@ -109,23 +107,11 @@ impl Runtime {
         password: &str,
         hash: Option<String>,
     ) -> Result<bool, AdminError> {
-        let by_name = digest(format!("name {}", name.trim().to_lowercase()));
-        let by_address = address.map(|address| digest(format!("address {address}")));
-        let limits =
-            [Some((&by_name, ATTEMPTS_PER_NAME)), by_address.as_ref().map(|key| (key, ATTEMPTS_PER_ADDRESS))];
+        let by_name = Limit::new(&format!("name {}", name.trim().to_lowercase()), ATTEMPTS_PER_NAME);
+        let by_address = address.map(|address| Limit::of_address("login", address, ATTEMPTS_PER_ADDRESS));
+        let limits: Vec<_> = [&by_name].into_iter().chain(&by_address).collect();
         let mut tx = self.0.store.write().await?;
-        sql("DELETE FROM login_attempts WHERE expires_at < $1").bind(now()).execute(&mut tx).await?;
-        for (subject, limit) in limits.into_iter().flatten() {
-            let counted =
-                sql("INSERT INTO login_attempts (subject_hash, expires_at, attempts) VALUES ($1, $2, 1)
-                               ON CONFLICT (subject_hash) DO UPDATE SET attempts = login_attempts.attempts + 1
-                               RETURNING attempts, expires_at");
-            let counted =
-                counted.bind(subject).bind(now() + THROTTLE_WINDOW).optional::<(i64, i64)>(&mut tx).await?;
-            if let Some((_, until)) = counted.filter(|(attempts, _)| *attempts > limit) {
-                return Err(AdminError::Throttled { seconds: (until - now()) / SECOND + 1 });
-            }
-        }
+        count_attempt(&mut tx, &limits).await?;
         tx.commit().await?;
 
         let verify = move |argon2: Argon2, password: &[u8]| match hash {
@@ -136,9 +122,10 @@ impl Runtime {
             password.len() <= MAX_PASSWORD_BYTES && self.with_argon2(password, verify).await == Some(true);
         if is_right {
             let mut tx = self.0.store.write().await?;
-            sql("DELETE FROM login_attempts WHERE subject_hash = $1").bind(by_name).execute(&mut tx).await?;
-            let refund = sql("UPDATE login_attempts SET attempts = attempts - 1 WHERE subject_hash = $1");
-            refund.bind(by_address).execute(&mut tx).await?;
+            by_name.reset(&mut tx).await?;
+            if let Some(by_address) = by_address {
+                by_address.refund(&mut tx).await?;
+            }
             tx.commit().await?;
         }
         Ok(is_right)
