@@ -1,6 +1,7 @@
 //! What the tools that speak HTTP share.
 
 pub(crate) mod body;
+pub(crate) mod business;
 
 use aihummer_egress::{DialError, HttpError, HttpFailure, Refusal, Target, Who};
 use aihummer_runtime::{
