@@ -1,15 +1,28 @@
 //! Running a tool's code under limits: time, panics, secrets and the size of the result.
 
-use std::panic::AssertUnwindSafe;
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use futures::FutureExt;
 use serde_json::{Value, json};
 
 use super::Ending;
-use crate::{CallContext, Invocation, ToolError, text::prefix};
+use crate::{CallContext, Invocation, Tool, ToolError, text::prefix};
 
 /// Tools cut their own text. This much more is left for titles, links and the like.
 const RESULT_HEADROOM: usize = 2;
+
+/// Tools parse what a model wrote here, so it may panic too.
+pub(super) fn prepare(tool: &Arc<dyn Tool>, arguments: &Value) -> Result<Box<dyn Invocation>, ToolError> {
+    catch_unwind(AssertUnwindSafe(|| tool.clone().prepare(arguments)))
+        .unwrap_or_else(|_| Err(ToolError::failed("internal", crashed(&tool.spec().name))))
+}
+
+fn crashed(tool: &str) -> String {
+    format!("{tool} crashed. The gateway's log has the cause.")
+}
 
 pub(super) async fn execute(invocation: Box<dyn Invocation>, context: &CallContext) -> Ending {
     let writes = invocation.writes();
@@ -37,9 +50,7 @@ pub(super) async fn confine<T>(
         Ok(Ok(result)) => {
             result.map_err(|error| error.reworded(|words| context.settings().secrets.masked(words)))
         }
-        Ok(Err(_)) => {
-            Err(broke("internal", format!("{} crashed. The gateway's log has the cause.", spec.name)))
-        }
+        Ok(Err(_)) => Err(broke("internal", crashed(&spec.name))),
         Err(_) => {
             let limit = humantime::format_duration(spec.time_limit);
             Err(broke("timeout", format!("{} did not finish within {limit}.", spec.name)))

@@ -132,7 +132,7 @@ impl Runtime {
             let message = format!("An Idempotency-Key can have at most {MAX_IDEMPOTENCY_KEY_BYTES} bytes.");
             return Err(CallError::new(codes::INVALID_ARGUMENTS, message));
         }
-        let invocation = entry.tool.clone().prepare(arguments)?;
+        let invocation = limits::prepare(&entry.tool, arguments)?;
         let gated = entry.gates(caller, invocation.writes());
         let allowed_by = gated.then(|| snapshot.allowance(&caller.id, tool, now())).flatten();
         let context = CallContext {

@@ -3,6 +3,7 @@
 mod confinement;
 mod crash;
 mod outages;
+mod panics;
 mod replicas;
 mod states;
 
