@@ -3,23 +3,46 @@ PYTHON := target/python/bin
 PYTHON_READY := target/python/.installed
 NODE_READY := end2end/node_modules/.package-lock.json
 PROGRAMS_READY := target/programs/bin/mailpit
+RELEASE := target/release/aihummer
+BINARY := $(RELEASE)
+KILLS := 1000
+SEED := 1
 WASM := -p aihummer-frontend --target wasm32-unknown-unknown --profile wasm-dev --target-dir target/wasm
 
-.PHONY: run build test lint bench reference compiler test-programs
+.PHONY: run build dist test crash-test install-test lint bench reference compiler test-programs
 .NOTPARALLEL:
 
 # Unoptimised, so that a first run takes minutes and not a quarter of an hour. Deploy what `make build` gives.
 run: compiler
 	$(CARGO) run --locked --bin aihummer -- serve
 
-build: compiler
+build: $(RELEASE)
+
+$(RELEASE): compiler
 	$(CARGO) build --locked --release --bin aihummer
+
+dist: $(RELEASE)
+	.ci/dist $(RELEASE) target/dist
 
 test: lint test-programs
 	$(CARGO) test --locked
 	.ci/with-postgres $(CARGO) test --locked --test front_door
 	npm --prefix end2end test
-	.ci/with-postgres npm --prefix end2end test -- story
+	.ci/with-postgres npm --prefix end2end test -- story replicas
+	.ci/try-installed "$$(.ci/dist target/debug/aihummer target/debug/dist)"
+
+# make crash-test [KILLS=1000] [SEED=1] [BINARY=path]: that many on SQLite, and again on PostgreSQL.
+CRASH_TEST = env GATEWAY_BINARY="$(abspath $(BINARY))" TEST_KILLS=$(KILLS) TEST_SEED=$(SEED) \
+	$(CARGO) test --locked --test front_door faults::crash -- --nocapture
+crash-test: $(filter $(RELEASE),$(BINARY)) test-programs
+	$(CRASH_TEST)
+	.ci/with-postgres $(CRASH_TEST)
+
+# The main story, far from the checkout and with no network, on the archive and on what `cargo install` gives for HEAD.
+install-test: $(RELEASE) test-programs
+	.ci/try-installed "$$(.ci/dist $(RELEASE) target/dist)"
+	$(CARGO) install --locked --force --root target/installed --git "file://$(CURDIR)" aihummer
+	.ci/try-installed target/installed/bin/aihummer
 
 lint: compiler $(NODE_READY) $(PYTHON_READY)
 	.ci/install shellcheck:shellcheck lua-check:luacheck
