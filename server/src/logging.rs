@@ -7,7 +7,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::startup::Startup;
 
-pub const FORMAT: &str = "AIHUMMER_LOG_FORMAT";
+const FORMAT: &str = "AIHUMMER_LOG_FORMAT";
 const DEFAULT_FILTER: &str = "error,aihummer=info,rmcp=off,chromiumoxide=off,html5ever=off";
 
 static IS_JSON: OnceLock<bool> = OnceLock::new();
@@ -16,7 +16,7 @@ static IS_JSON: OnceLock<bool> = OnceLock::new();
 pub fn start(is_server: bool) -> anyhow::Result<()> {
     // A command that needs the start-up file says what is wrong with it.
     let startup = Startup::read().ok();
-    let variable = |key: &str| startup.as_ref()?.variables.get(key).map(|value| value.trim().to_owned());
+    let variable = |key: &str| startup.as_ref()?.get(key);
     let is_json = match variable(FORMAT).filter(|_| is_server).map(|f| f.to_lowercase()).as_deref() {
         None | Some("text") => false,
         Some("json") => true,

@@ -59,9 +59,7 @@ pub async fn environment_warnings(runtime: &Runtime, startup: &Startup) -> anyho
         let (key, command) = (&setting.key, setting.store_command.as_ref()?);
         Some(format!("{key} grants access, so the environment cannot set it. To store it, run: {command}"))
     });
-    let known = || {
-        settings.iter().map(|setting| setting.key.as_str()).chain(startup::VARIABLES).chain([logging::FORMAT])
-    };
+    let known = || settings.iter().map(|setting| setting.key.as_str()).chain(startup::VARIABLES);
     let unknown =
         (startup.variables.keys().filter(|key| key.starts_with("AIHUMMER_") && !known().any(|k| k == *key)))
             .map(|key| format!("{key} is not a setting, and has no effect.{}", did_you_mean(key, known())));

@@ -14,7 +14,7 @@ pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8765";
 const DEFAULT_ENV_FILE: &str = "/etc/aihummer/gateway.env";
 
 /// The variables of ours that are not settings.
-pub const VARIABLES: [&str; 9] = [
+pub const VARIABLES: [&str; 10] = [
     "AIHUMMER_DATA_DIR",
     "AIHUMMER_GATEWAY_ADDR",
     "AIHUMMER_DATABASE_URL",
@@ -22,6 +22,7 @@ pub const VARIABLES: [&str; 9] = [
     "AIHUMMER_PUBLIC_URL",
     "AIHUMMER_ENV_FILE",
     "AIHUMMER_LOG",
+    "AIHUMMER_LOG_FORMAT",
     "AIHUMMER_URL",
     "AIHUMMER_AGENT_KEY",
 ];
@@ -51,7 +52,7 @@ impl Startup {
         Ok(Self { variables, public_url, env_file })
     }
 
-    fn get(&self, key: &str) -> Option<String> {
+    pub fn get(&self, key: &str) -> Option<String> {
         self.variables.get(key).map(|value| value.trim().into())
     }
 

@@ -12,6 +12,14 @@ pub struct Client {
     key: String,
 }
 
+pub fn http(uses_tls: bool) -> reqwest::Result<reqwest::Client> {
+    aihummer_egress::install_tls_provider();
+    #[expect(clippy::disallowed_methods, reason = "this is the gateway's client, not the gateway")]
+    let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    // Reading the system's certificates would take longer than the call.
+    if uses_tls { http } else { http.tls_certs_only([]) }.build()
+}
+
 impl Client {
     pub fn from_environment() -> anyhow::Result<Self> {
         let variable = |name| {
@@ -23,14 +31,7 @@ impl Client {
         let url = (Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https")))
             .with_context(|| format!("AIHUMMER_URL expects a URL such as http://{DEFAULT_ADDRESS}"))?;
 
-        aihummer_egress::install_tls_provider();
-        #[expect(clippy::disallowed_methods, reason = "this is the gateway's client, not the gateway")]
-        let mut http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-        if url.scheme() == "http" {
-            // Reading the system's certificates would take longer than the call.
-            http = http.tls_certs_only([]);
-        }
-        Ok(Self { http: http.build()?, url, key })
+        Ok(Self { http: http(url.scheme() == "https")?, url, key })
     }
 
     /// To `/v1/…`, whatever path AIHUMMER_URL has.

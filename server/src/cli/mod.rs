@@ -3,9 +3,11 @@
 mod admin;
 mod agents;
 mod approvals;
+mod backup;
 mod call;
 mod client;
 mod docs;
+mod doctor;
 mod knowledge;
 mod output;
 mod settings;
@@ -15,9 +17,9 @@ mod stdio;
 mod tools;
 mod users;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::{admin::Admin, output::Output};
 
@@ -73,6 +75,19 @@ enum Command {
     Docs(docs::Command),
     /// Speak MCP on stdin and stdout for a running server, by AIHUMMER_URL and AIHUMMER_AGENT_KEY
     Mcp,
+    /// Run every self-check, and name the fixes
+    Doctor,
+    /// Copy the database to a new file, also while servers run. The master key is left out
+    Backup { file: PathBuf },
+    /// Put a backup into the database, of either kind. Stop every server first
+    Restore {
+        file: PathBuf,
+        /// Delete the installation that the database holds
+        #[arg(long)]
+        replace: bool,
+    },
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Cli {
@@ -97,6 +112,15 @@ impl Cli {
             Command::Call(arguments) => return arguments.run().await,
             Command::Docs(command) => command.run(output).await,
             Command::Mcp => stdio::run().await,
+            Command::Doctor => return doctor::run(output).await,
+            Command::Backup { file } => backup::back_up(&file, output).await,
+            Command::Restore { file, replace } => backup::restore(&file, replace, output).await,
+            Command::Completions { shell } => {
+                // Not straight to stdout, where it would panic at a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "aihummer", &mut script);
+                output::print(&String::from_utf8(script)?)
+            }
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -42,8 +42,9 @@ pub(crate) static METRICS_TOKEN: Setting = Setting {
 const SECONDS: [f64; 11] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 30.0, 60.0, 300.0];
 
 type Label = [(&'static str, String); 1];
+type Status = [(&'static str, &'static str); 1];
 
-static ENDED: LazyLock<Family<(Label, [(&str, &str); 1]), Counter>> = LazyLock::new(Family::default);
+static ENDED: LazyLock<Family<(Label, Status), Counter>> = LazyLock::new(Family::default);
 static DURATIONS: LazyLock<Family<Label, Histogram>> =
     LazyLock::new(|| Family::new_with_constructor(|| Histogram::new(SECONDS)));
 

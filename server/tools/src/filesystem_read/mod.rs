@@ -105,10 +105,8 @@ impl TypedTool for FilesystemRead {
     }
 
     fn availability(&self, setup: &Setup) -> Availability {
-        if setup.serving
-            && let Err(error) = std::fs::create_dir_all(setup.data_dir.join(AGENT_FILES))
-        {
-            tracing::warn!(%error, "could not create {AGENT_FILES} in the data folder");
+        if setup.serving {
+            create_default_root(setup);
         }
         Availability::On
     }
@@ -147,11 +145,19 @@ impl TypedTool for FilesystemRead {
     }
 
     async fn check(&self, setup: &Setup) -> Result<String, String> {
+        // `doctor` may run before any server has.
+        create_default_root(setup);
         let root = root_of(setup);
         match self.read(setup, ".", Part { offset: 0, max_chars: 1 }).await {
             Ok(_) => Ok(format!("Agents can read {}.", root.display())),
             Err(refusal) => Err(format!("{}: {}", root.display(), refusal.about("."))),
         }
+    }
+}
+
+fn create_default_root(setup: &Setup) {
+    if let Err(error) = std::fs::create_dir_all(setup.data_dir.join(AGENT_FILES)) {
+        tracing::warn!(%error, "could not create {AGENT_FILES} in the data folder");
     }
 }
 
