@@ -1,6 +1,7 @@
 use aihummer_app::server::{Visit, activity_filter};
 use aihummer_model::{ActivityEntry, ActivityFilter, AdminError};
 use aihummer_runtime::{Actor, Runtime};
+use aihummer_tools::defuse_formulas;
 use axum::body::Body;
 use axum::extract::{Path, RawQuery};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
@@ -9,13 +10,14 @@ use axum::{BoxError, Extension};
 use futures::{StreamExt, stream};
 
 use super::Refusal;
+use crate::http::attachment_named;
 
 /// The mark makes Excel read UTF-8.
 const CSV_HEAD: &str = "\u{FEFF}time,kind,id,who,what,status,duration_ms,decided_by,input,output,error\n";
 const CSV_BATCH: i64 = 500;
 
 fn attachment(media_type: &str, name: &str, body: impl Into<Body>) -> Response {
-    let disposition = format!("attachment; filename=\"{name}\"");
+    let disposition = attachment_named(name);
     ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], body.into()).into_response()
 }
 
@@ -37,11 +39,7 @@ pub async fn approval_file(
         picture @ ("image/png" | "image/jpeg" | "image/webp" | "image/gif") => {
             ([(CONTENT_TYPE, picture)], file.bytes).into_response()
         }
-        _ => {
-            let name =
-                file.name.replace(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '-'), "_");
-            attachment("application/octet-stream", &name, file.bytes)
-        }
+        _ => attachment("application/octet-stream", &file.name, file.bytes),
     })
 }
 
@@ -64,7 +62,7 @@ async fn batch(
     let page = runtime.activity(&filter, CSV_BATCH).await?;
     let mut csv = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
     for entry in page.entries {
-        csv.write_record(cells(entry).map(defuse))?;
+        csv.write_record(cells(entry).map(|cell| defuse_formulas(&cell).into_owned()))?;
     }
     Ok(Some((csv.into_inner()?, page.next.map(|next| ActivityFilter { before: Some(next), ..filter }))))
 }
@@ -102,20 +100,4 @@ fn cells(entry: ActivityEntry) -> [String; 11] {
             none(),
         ],
     }
-}
-
-/// An apostrophe goes wherever a spreadsheet could see the start of a formula. One that splits at semicolons or
-/// tabs, as in much of Europe, finds such starts inside a cell too.
-fn defuse(cell: String) -> String {
-    let mut safe = String::with_capacity(cell.len());
-    let mut at_start = true;
-    for character in cell.chars() {
-        if at_start && matches!(character, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
-            safe.push('\'');
-        }
-        at_start = matches!(character, ';' | '\t' | '\n' | '\r')
-            || (at_start && (character.is_whitespace() || character == '"'));
-        safe.push(character);
-    }
-    safe
 }

@@ -13,7 +13,7 @@ use axum::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Agent, Refusal, read_body, refusal::answer};
+use super::{Agent, Refusal, body::read_for, refusal::answer};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,7 +70,7 @@ pub(super) async fn call_tool(
     body: Body,
 ) -> Response {
     let request = async {
-        let arguments = read_arguments(&read_body(body).await?)?;
+        let arguments = read_arguments(&read_for(Some(&tool), body).await?)?;
         let key = headers.get("idempotency-key").filter(|key| !key.is_empty());
         let idempotency_key = key.map(|key| key.as_bytes().escape_ascii().to_string());
         Ok((arguments, CallOptions { idempotency_key, wait: read_wait(&uri)?, ..CallOptions::default() }))
@@ -110,15 +110,24 @@ pub(super) async fn get_file(
         (None, None) => return Err(Agent::missing()),
     };
     let file = runtime.file(&id, access).await?;
-    let name = percent_encoding::utf8_percent_encode(&file.name, percent_encoding::NON_ALPHANUMERIC);
     let headers = [
         (header::CONTENT_TYPE, file.media_type.as_str()),
-        (header::CONTENT_DISPOSITION, &format!("attachment; filename*=UTF-8''{name}")),
+        (header::CONTENT_DISPOSITION, &attachment_named(&file.name)),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
         (header::CACHE_CONTROL, "private, no-store"),
     ];
     Ok((headers, file.bytes).into_response())
+}
+
+/// A `Content-Disposition`.
+pub fn attachment_named(name: &str) -> String {
+    const ESCAPED: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+    match percent_encoding::utf8_percent_encode(name, ESCAPED).to_string() {
+        plain if plain == name => format!("attachment; filename=\"{name}\""),
+        encoded => format!("attachment; filename*=UTF-8''{encoded}"),
+    }
 }
 
 fn read_arguments(body: &[u8]) -> Result<Value, Refusal> {

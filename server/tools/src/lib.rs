@@ -30,6 +30,7 @@ use std::sync::Arc;
 use aihummer_library::Library;
 use aihummer_runtime::{Notifier, Tool, typed};
 
+pub use doc_generate::{bulk_of, defuse_formulas};
 pub use sources::kinds as source_kinds;
 pub use web_fetch::{Importer, WORKER_COMMAND, run_worker};
 
