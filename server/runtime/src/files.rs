@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Runtime, Settings,
-    ids::{millis, new_id},
+    ids::{id_floor, millis, new_id},
     now,
     settings::builtin::{FILE_LINK_TTL, FILE_MAX_MB, FILES_MAX_MB},
     store::{StoreError, Tx, sql},
@@ -13,6 +13,8 @@ use crate::{
 
 /// It bounds how many files one caller has.
 const SMALLEST_COUNTED_BYTES: u64 = 50_000;
+/// File systems take 255, and a tool may put something in front.
+const MAX_NAME_BYTES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileRef {
@@ -27,6 +29,7 @@ pub struct FileRef {
 #[derive(sqlx::FromRow)]
 pub struct StoredFile {
     pub id: String,
+    /// Safe as one part of a path.
     pub name: String,
     pub media_type: String,
     pub bytes: Vec<u8>,
@@ -64,20 +67,24 @@ impl Runtime {
             let most = settings.number(&FILE_MAX_MB);
             return Err(AdminError::invalid("file", format!("A file can have at most {most} MB.")));
         }
-        let (id, size) = (new_id(), bytes.len() as u64);
+        let (id, size, name) = (new_id(), bytes.len() as u64, plain_name(name));
+        // It becomes a header, and may have come from a mail or a page.
+        let is_type =
+            media_type.contains('/') && media_type.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        let media_type = if is_type { media_type } else { "application/octet-stream" };
         let expires = now() + millis(settings.duration(&FILE_LINK_TTL));
         let mut tx = self.0.store.write().await?;
         sql("INSERT INTO files (id, caller_id, name, media_type, size, bytes) VALUES ($1, $2, $3, $4, $5, $6)")
-            .bind_all([&id, caller_id, name, media_type])
+            .bind_all([&id, caller_id, &name, media_type])
             .bind(size.max(SMALLEST_COUNTED_BYTES) as i64)
             .bind(bytes)
             .execute(&mut tx)
             .await?;
-        make_room(&mut tx, caller_id, &id, settings.number(&FILES_MAX_MB) * 1_000_000).await?;
+        make_room(&mut tx, caller_id, &id, settings.number(&FILES_MAX_MB) << 20).await?;
         tx.commit().await?;
         let signature = self.0.vault.sign(&link_claim(&id, expires));
         let url = format!("{}/v1/files/{id}?expires={expires}&signature={signature}", self.base_url());
-        Ok(FileRef { id, url, name: name.into(), media_type: media_type.into(), size })
+        Ok(FileRef { id, url, name, media_type: media_type.into(), size })
     }
 
     pub async fn file(&self, id: &str, access: FileAccess<'_>) -> Result<StoredFile, AdminError> {
@@ -89,7 +96,8 @@ impl Runtime {
         let mut db = self.0.store.read().await?;
         let file: Option<StoredFile> =
             sql("SELECT id, name, media_type, bytes, caller_id FROM files WHERE id = $1")
-                .bind(id)
+                // PostgreSQL would refuse a NUL, where the answer is only that there is no such file.
+                .bind(id.replace('\0', " "))
                 .optional(&mut db)
                 .await?;
         file.filter(|file| !matches!(access, FileAccess::Owner(caller_id) if caller_id != file.caller_id))
@@ -109,6 +117,18 @@ pub(crate) async fn keep_for_call(tx: &mut Tx, call_id: &str, facts: &[Fact]) ->
             .execute(tx)
             .await?;
     }
+    Ok(())
+}
+
+/// Spares those that an open call shows to its approver.
+pub(crate) async fn delete_older(tx: &mut Tx, than: i64) -> Result<(), StoreError> {
+    sql("DELETE FROM files WHERE id < $1
+         AND id NOT IN (SELECT file_id FROM call_files JOIN calls ON calls.id = call_id
+                        WHERE status IN ('pending', 'approved', 'running'))")
+    .bind(id_floor(than))
+    .execute(tx)
+    .await?;
+    sql("DELETE FROM call_files WHERE file_id NOT IN (SELECT id FROM files)").execute(tx).await?;
     Ok(())
 }
 
@@ -138,6 +158,18 @@ async fn make_room(tx: &mut Tx, caller_id: &str, newest: &str, cap: i64) -> Resu
         return Err(AdminError::Conflict(why.into()));
     }
     Ok(())
+}
+
+/// Names come from models, mails and code, and go into folders, headers and an approver's page.
+fn plain_name(given: &str) -> String {
+    let turns_text = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let name = given
+        .replace(|letter: char| letter.is_control() || turns_text(letter) || "/\\".contains(letter), "_");
+    match name.trim() {
+        "" | "." | ".." => "file".into(),
+        // The end is kept, as it has the extension.
+        name => name[name.ceil_char_boundary(name.len().saturating_sub(MAX_NAME_BYTES))..].into(),
+    }
 }
 
 fn link_claim(id: &str, expires: i64) -> String {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use aihummer_model::AdminError;
 
 use crate::{
-    Runtime,
-    ids::{MINUTE, id_floor, millis},
+    Runtime, files,
+    ids::{MINUTE, millis},
     now,
     settings::builtin::FILE_TTL,
     store::sql,
@@ -38,15 +38,7 @@ impl Runtime {
             .bind(now() - CHANGE_LOG_LIFE)
             .execute(&mut tx)
             .await?;
-        // Whatever file an open call could name is kept.
-        let oldest_open =
-            sql("SELECT COALESCE(MIN(at), $1) FROM calls WHERE status IN ('pending', 'approved', 'running')");
-        let oldest_open = oldest_open.bind(now()).number(&mut tx).await?;
-        sql("DELETE FROM files WHERE id < $1")
-            .bind(id_floor(oldest_open - file_life))
-            .execute(&mut tx)
-            .await?;
-        sql("DELETE FROM call_files WHERE file_id NOT IN (SELECT id FROM files)").execute(&mut tx).await?;
+        files::delete_older(&mut tx, now() - file_life).await?;
         Ok(tx.commit().await?)
     }
 }
