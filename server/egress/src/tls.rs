@@ -10,7 +10,10 @@ use rustls::{
     crypto::CryptoProvider,
     pki_types::{CertificateDer, ServerName, pem::PemObject},
 };
-use tokio::sync::OnceCell;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::OnceCell,
+};
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use crate::{Connection, DialError, Egress, Target, Who, target::Host};
@@ -23,12 +26,21 @@ pub(crate) struct Trust {
 
 impl Egress {
     pub async fn dial_tls(&self, target: &Target, who: Who) -> Result<TlsStream<Connection>, DialError> {
+        self.start_tls(target, self.dial(target, who).await?).await
+    }
+
+    /// Secures a stream that was dialled to `target`, for protocols that begin in the clear.
+    pub async fn start_tls<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        target: &Target,
+        stream: S,
+    ) -> Result<TlsStream<S>, DialError> {
         let name = match &target.host {
             Host::Name(name) => ServerName::try_from(name.clone()).map_err(|_| DialError::BadHost)?,
             Host::Address(address) => ServerName::from(*address),
         };
         let connector = self.era(target)?.trust.connector().await?;
-        connector.connect(name, self.dial(target, who).await?).await.map_err(|error| {
+        connector.connect(name, stream).await.map_err(|error| {
             DialError::Tls(match error.get_ref().and_then(|cause| cause.downcast_ref()) {
                 Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
                     "the certificate's issuer is not trusted; an admin can add it to AIHUMMER_CA_FILE".into()

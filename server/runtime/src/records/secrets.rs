@@ -40,7 +40,14 @@ pub(crate) struct Secrets(Vec<String>);
 impl Secrets {
     pub(crate) fn new<'a>(values: impl Iterator<Item = &'a String>) -> Self {
         let password = |value: &str| Some(url::Url::parse(value).ok()?.password()?.to_owned());
-        let all = values.flat_map(|value| [Some(value.clone()), password(value)]).flatten();
+        // A server that repeats a password does so without the URL's escapes.
+        let unescaped = |password: String| {
+            let as_query = password.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
+            Some(url::form_urlencoded::parse(as_query.as_bytes()).next()?.0.into_owned())
+        };
+        let all = values
+            .flat_map(|value| [Some(value.clone()), password(value), password(value).and_then(unescaped)])
+            .flatten();
         Self(all.filter(|secret| is_distinctive(secret)).collect())
     }
 
