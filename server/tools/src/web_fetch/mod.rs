@@ -18,10 +18,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub(crate) use self::worker::Workers;
 use self::{
     extract::{Extracted, Format, Job},
     recent::{Key, Recent},
-    worker::Workers,
 };
 pub use self::{
     import::Importer,
@@ -187,4 +187,11 @@ async fn as_file(response: &Response, context: &CallContext) -> Result<Value, To
     Ok(
         json!({"title": "", "url": response.url.as_str(), "text": "", "file": file, "note": "It is not text, so it comes as a file."}),
     )
+}
+
+/// All of an HTML text that has no address of its own. Call it only in a worker process.
+pub(crate) fn html_as_markdown(html: &str) -> Result<String, String> {
+    let content_type = Some("text/html; charset=utf-8".into());
+    let job = Job { content_type, url: "about:blank".into(), format: Format::Markdown, whole_page: true };
+    Ok(extract::extract(&job, html.as_bytes())?.text)
 }

@@ -24,6 +24,7 @@ use super::{
     extract::{Extracted, Job, extract},
     import::FileKind,
 };
+use crate::mail::Letter;
 
 /// The argument with which the binary must call [`run_worker`].
 pub const WORKER_COMMAND: &str = "extract-worker";
@@ -44,9 +45,12 @@ pub(super) enum Task {
     Fetched(Job),
     /// A file for the knowledge base.
     File(FileKind),
+    Mail {
+        with_attachments: bool,
+    },
 }
 
-pub(super) struct Workers {
+pub(crate) struct Workers {
     idle: Mutex<Vec<Worker>>,
     max_idle: usize,
     /// Several for each core, so that a few slow documents hold up no quick one.
@@ -71,15 +75,20 @@ impl Default for Workers {
 }
 
 impl Workers {
-    pub async fn extract(&self, job: &Job, document: &[u8]) -> Result<Extracted, ToolError> {
+    pub(super) async fn extract(&self, job: &Job, document: &[u8]) -> Result<Extracted, ToolError> {
         let answer = self.perform(&Task::Fetched(job.clone()), document).await?;
         answer.map_err(|why| {
             ToolError::failed("unreadable", format!("{why} With format raw it comes unparsed."))
         })
     }
 
+    pub async fn parse_mail(&self, message: &[u8], with_attachments: bool) -> Result<Letter, ToolError> {
+        let answer = self.perform(&Task::Mail { with_attachments }, message).await?;
+        answer.map_err(|why| ToolError::failed("unreadable", why))
+    }
+
     /// Dropping the future kills the worker.
-    pub async fn perform<T: DeserializeOwned>(
+    pub(super) async fn perform<T: DeserializeOwned>(
         &self,
         task: &Task,
         document: &[u8],
@@ -160,6 +169,9 @@ pub fn run_worker() -> io::Result<()> {
                 let answer = match task {
                     Task::Fetched(job) => json_line(&extract(&job, &document)),
                     Task::File(kind) => json_line(&kind.read(&document)),
+                    Task::Mail { with_attachments } => {
+                        json_line(&crate::mail::parse(&document, with_attachments))
+                    }
                 };
                 io::stdout().write_all(answer?.as_bytes())
             })
