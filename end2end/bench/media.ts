@@ -1,3 +1,72 @@
-import type { Section } from "./report.ts";
+// `tts` against the espeak-ng sidecar, and the picture tools against a stand-in that answers at once.
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { buffer } from "node:stream/consumers";
 
-export const media: Section = () => Promise.resolve([]);
+import { Gateway, ROOT } from "../support/gateway.ts";
+import { besidePeer, median } from "./beside.ts";
+import { type Case, doors } from "./doors.ts";
+import { startPeer } from "./load.ts";
+import type { Row } from "./report.ts";
+
+const [SMALL, LARGE] = [20_000, 2_000_000];
+const SENTENCE = "Your order has shipped. ";
+
+function drawn(bytes: number): string {
+  const picture = Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), randomBytes(bytes)]);
+  return JSON.stringify({ created: 1, data: [{ b64_json: picture.toString("base64") }] });
+}
+
+export async function media(): Promise<Row[]> {
+  const [small, large] = [SMALL, LARGE].map(drawn);
+  const studio = createServer((request, response) => {
+    void buffer(request).then((body) => response.end(body.includes('"prompt":"small"') ? small : large));
+  });
+  await once(studio.listen(0, "127.0.0.1"), "listening");
+  const imageUrl = `http://127.0.0.1:${(studio.address() as AddressInfo).port}`;
+  const sidecar = spawn("python3", [join(ROOT, "end2end/support/speech_sidecar.py")], { stdio: ["ignore", "pipe", "inherit"] });
+  const [speechUrl] = (await once(createInterface(sidecar.stdout), "line")) as [string];
+  const env = { AIHUMMER_IMAGE_URL: imageUrl, AIHUMMER_IMAGE_MODEL: "painter", AIHUMMER_TTS_MODEL: "espeak", AIHUMMER_TTS_VOICE: "en" };
+  const gateway = await Gateway.start({ env });
+  const peer = await startPeer("media.ts", [speechUrl, imageUrl, String(LARGE)]);
+  try {
+    await gateway.set("AIHUMMER_TTS_URL", speechUrl);
+    const key = await gateway.createAgent("bench");
+    const original = JSON.parse(await doors(gateway, key).REST("image_generate", '{"prompt":"large"}')) as { result: { file: { id: string } } };
+
+    // Each case comes with the request that the service gets.
+    const speak = (what: string, text: string, runs: number): [Case, string, string] => [
+      { what, tool: "tts", args: { text }, expect: "audio/wav", runs },
+      `${speechUrl}/audio/speech`,
+      JSON.stringify({ model: "espeak", voice: "en", response_format: "wav", input: text }),
+    ];
+    const draw = (what: string, tool: string, args: object, runs: number, body = JSON.stringify(args)): [Case, string, string] => [
+      { what, tool, args, expect: "image/png", runs },
+      imageUrl,
+      body,
+    ];
+    const rows: Row[] = [];
+    for (const [test, url, body] of [
+      speak("one sentence", SENTENCE, 10),
+      speak("2,400 characters", SENTENCE.repeat(100), 3),
+      draw("20 KB, stored", "image_generate", { prompt: "small" }, 20),
+      draw("2 MB, stored", "image_generate", { prompt: "large" }, 5),
+      draw("2 MB in and out, stored", "edit_image", { prompt: "large", image: original.result.file.id }, 5, "x".repeat(LARGE)),
+    ]) {
+      const direct = await median(test.runs ?? 1, async () => (await fetch(url, { method: "POST", body })).arrayBuffer());
+      const name = `the service itself: ${direct.toFixed(1)} ms; TypeScript SDK, storing nothing`;
+      rows.push(await besidePeer(gateway, key, name, peer, test));
+    }
+    return rows;
+  } finally {
+    peer.stop();
+    sidecar.kill();
+    await gateway.stop();
+    studio.close();
+  }
+}

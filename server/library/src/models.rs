@@ -1,14 +1,15 @@
-//! OpenAI-compatible endpoints: a model that writes, and one that embeds.
+//! OpenAI-compatible endpoints: models that write, embed, speak and draw.
 
 use std::time::Duration;
 
-use aihummer_egress::{HttpFailure, Request, Who};
+use aihummer_egress::{HttpFailure, Request, Response, Who};
 use aihummer_runtime::{Kind, Setting, Setup};
 use http::{HeaderValue, Method, header};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 const GROUP: &str = "Models";
+const MAX_JSON_BYTES: usize = 10 << 20;
 
 pub static LLM_URL: Setting = Setting {
     key: "AIHUMMER_LLM_GATEWAY_URL",
@@ -97,24 +98,56 @@ pub enum ModelError {
     #[error(transparent)]
     Request(HttpFailure),
     #[error("it answered {0}")]
-    Status(http::StatusCode),
+    Status(http::StatusCode, Complaint),
+    #[error("its answer is larger than {} MB", .0 >> 20)]
+    TooLarge(usize),
     #[error("its answer is empty, or not in OpenAI's format")]
     Malformed,
+}
+
+/// What came with an error status.
+#[derive(Clone, Debug)]
+pub struct Complaint {
+    /// The endpoint's own words, kept only if they are about the request and not about the key.
+    pub message: Option<String>,
+    /// A 429 that no waiting cures.
+    pub is_out_of_quota: bool,
+    pub retry_after_seconds: Option<u64>,
+}
+
+impl Complaint {
+    fn of(response: &Response, key: &str) -> Self {
+        let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        // Gemini wraps its error in an array.
+        let body = body.get(0).unwrap_or(&body);
+        let error = &body["error"];
+        let message = [&error["message"], error, &body["detail"]].into_iter().find_map(Value::as_str);
+        let message = message.filter(|message| {
+            matches!(response.status.as_u16(), 400 | 404 | 413 | 415 | 422)
+                && !message.to_lowercase().contains("key")
+                && (key.is_empty() || !message.contains(key))
+        });
+        Self {
+            message: message.map(String::from),
+            is_out_of_quota: error["type"] == "insufficient_quota",
+            retry_after_seconds: response.header("retry-after").and_then(|seconds| seconds.parse().ok()),
+        }
+    }
 }
 
 impl ModelError {
     /// Servers differ in the status that they give a text that is too long.
     pub(crate) fn blames_the_input(&self) -> bool {
-        matches!(self, Self::Status(status) if matches!(status.as_u16(), 400 | 413 | 422 | 500))
+        matches!(self, Self::Status(status, _) if matches!(status.as_u16(), 400 | 413 | 422 | 500))
     }
 }
 
 #[derive(Clone)]
 pub struct Model {
     setup: Setup,
-    name: &'static Setting,
-    url: &'static Setting,
-    key: &'static Setting,
+    pub name: &'static Setting,
+    pub url: &'static Setting,
+    pub key: &'static Setting,
 }
 
 impl Model {
@@ -135,7 +168,12 @@ impl Model {
         url: &'static Setting,
         key: &'static Setting,
     ) -> Option<Self> {
-        (!setup.settings.text(name).is_empty()).then(|| Self { setup: setup.clone(), name, url, key })
+        (!setup.settings.text(name).is_empty()).then(|| Self::at(setup, name, url, key))
+    }
+
+    /// The one that these settings describe, even if it has no name.
+    pub fn at(setup: &Setup, name: &'static Setting, url: &'static Setting, key: &'static Setting) -> Self {
+        Self { setup: setup.clone(), name, url, key }
     }
 
     pub fn name(&self) -> &str {
@@ -188,26 +226,41 @@ impl Model {
         body: Value,
         time_limit: Duration,
     ) -> Result<T, ModelError> {
-        let settings = &self.setup.settings;
-        let url = settings.text(self.url).parse().map_err(|_| ModelError::Unset(self.url))?;
-        let request = Request::new(Method::POST, url).header(header::CONTENT_TYPE, "application/json");
-        let mut request = Request { body: body.to_string().into(), max_redirects: 0, time_limit, ..request };
-        request.url.set_path(&format!("{}/{path}", request.url.path().trim_end_matches('/')));
-        if let key @ [_, ..] = settings.text(self.key).as_bytes() {
-            let credentials = HeaderValue::from_bytes(&[b"Bearer ", key].concat());
+        let request = Request { max_bytes: MAX_JSON_BYTES, time_limit, ..self.json_request(path, &body)? };
+        serde_json::from_slice(&self.send(request).await?).map_err(|_| ModelError::Malformed)
+    }
+
+    /// The base URL may already end in `path`, as people paste a service's whole address.
+    pub fn request(&self, method: Method, path: &str) -> Result<Request, ModelError> {
+        let url = self.setup.settings.text(self.url).parse().map_err(|_| ModelError::Unset(self.url))?;
+        let mut request = Request::new(method, url);
+        let (base, path) = (request.url.path().trim_end_matches('/'), format!("/{path}"));
+        request.url.set_path(&format!("{}{path}", base.strip_suffix(&path).unwrap_or(base)));
+        Ok(request)
+    }
+
+    pub fn json_request(&self, path: &str, body: &Value) -> Result<Request, ModelError> {
+        let request = Request { body: body.to_string().into(), ..self.request(Method::POST, path)? };
+        Ok(request.header(header::CONTENT_TYPE, "application/json"))
+    }
+
+    /// Sends one of its [requests](Self::request) with its key, and gives a success's whole body.
+    pub async fn send(&self, mut request: Request) -> Result<Vec<u8>, ModelError> {
+        let (key, max_bytes) = (self.setup.settings.text(self.key), request.max_bytes);
+        request.max_redirects = 0;
+        if !key.is_empty() {
+            let credentials = HeaderValue::try_from(format!("Bearer {key}"));
             request
                 .headers
                 .insert(header::AUTHORIZATION, credentials.map_err(|_| ModelError::Unset(self.key))?);
         }
-        let response = self
-            .setup
-            .egress
-            .send(request, Who::Tool)
-            .await
-            .map_err(|error| ModelError::Request(error.failure))?;
-        if !response.status.is_success() {
-            return Err(ModelError::Status(response.status));
+        match self.setup.egress.send(request, Who::Tool).await {
+            Err(error) => Err(ModelError::Request(error.failure)),
+            Ok(response) if !response.status.is_success() => {
+                Err(ModelError::Status(response.status, Complaint::of(&response, key)))
+            }
+            Ok(response) if response.is_cut => Err(ModelError::TooLarge(max_bytes)),
+            Ok(response) => Ok(response.body),
         }
-        serde_json::from_slice(&response.body).map_err(|_| ModelError::Malformed)
     }
 }

@@ -1,9 +1,15 @@
-//! Speech and pictures.
+//! Speech and pictures, from OpenAI-compatible services.
+
+mod audio;
+mod images;
+mod painter;
+mod service;
+mod speech;
 
 use std::sync::Arc;
 
-use aihummer_runtime::Tool;
+use aihummer_runtime::{Tool, typed};
 
 pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
-    Vec::new()
+    vec![typed(speech::Speech), typed(images::Generate), typed(images::Edit)]
 }
