@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aihummer_runtime::{CallError, CallOptions, FileAccess, Outcome, Runtime, codes};
+use aihummer_runtime::{CallError, CallOptions, FileAccess, ListFormat, Outcome, Runtime, codes};
 use axum::{
     Json,
     body::Body,
@@ -45,20 +45,14 @@ pub(super) async fn list_tools(
     State(runtime): State<Runtime>,
     Agent(caller): Agent,
     uri: Uri,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Response, Refusal> {
     let ListQuery { format } = read_query(&uri)?;
-    let snapshot = runtime.snapshot().await?;
-    let tools = snapshot.tools_of(&caller).map(|tool| {
-        let (name, description, schema) = (&tool.spec().name, &tool.spec().description, tool.input_schema());
-        match format {
-            Format::Anthropic => json!({ "name": name, "description": description, "input_schema": schema }),
-            Format::Openai => json!({
-                "type": "function",
-                "function": { "name": name, "description": description, "parameters": schema },
-            }),
-        }
-    });
-    Ok(Json(json!({ "tools": tools.collect::<Vec<_>>() })))
+    let format = match format {
+        Format::Anthropic => ListFormat::Anthropic,
+        Format::Openai => ListFormat::Openai,
+    };
+    let body = format.list(r#"{"tools":"#, runtime.snapshot().await?.tools_of(&caller), "}");
+    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
 pub(super) async fn call_tool(
