@@ -41,7 +41,7 @@ for (const [device, viewport] of [["a desktop", { width: 1440, height: 900 }], [
 
 test("the keyboard reaches every section, and anything by its name", async ({ admin: page }) => {
   await visit(page, "/admin/tools");
-  const sections = { i: "Approvals", l: "Activity", e: "Agents", k: "Skills", n: "Knowledge", m: "Memory", p: "People", d: "Docs", s: "Settings", t: "Tools" };
+  const sections = { i: "Approvals", l: "Activity", e: "Agents", k: "Skills", n: "Knowledge", m: "Memory", o: "Sources", p: "People", d: "Docs", s: "Settings", t: "Tools" };
   for (const [key, title] of Object.entries(sections)) {
     await page.keyboard.type(`g${key}`);
     await expect(page.getByRole("heading", { level: 1 })).toHaveText(title);

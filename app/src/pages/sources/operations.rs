@@ -77,12 +77,12 @@ pub fn form(Operations { source, query, page, reading, picked }: Operations) -> 
         view! { <button class=class name="pick" value=value>{label}</button> }.into_any()
     };
     let buttons = [
-        button("primary", "ticked", "Save the ticks".into()),
+        button("primary", "ticked", "Save the selection".into()),
         when(picked < total, || button("", "all", format!("Import all {total}{found}"))),
         when(0 < reading && reading < total, || {
-            button("", "reading", format!("Only the {reading} that read"))
+            button("", "reading", format!("Import only reads ({reading})"))
         }),
-        when(picked > 0, || button("", "nothing", format!("Take all{found} away"))),
+        when(picked > 0, || button("", "nothing", format!("Remove all{found}"))),
     ];
     view! {
         <Form action=PickOperations::PATH class="stack">

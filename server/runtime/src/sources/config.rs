@@ -112,7 +112,7 @@ impl SourceConfig {
         let queries = [&self.url, &self.base_url].into_iter().flatten().flat_map(Url::query_pairs);
         let named = (headers.clone().into_iter().chain(environment.clone()))
             .chain(queries.map(|(name, value)| (name.into(), value.into())));
-        for (_, value) in named.filter(|(name, _)| !is_plain(name)) {
+        for (_, value) in named.filter(|(name, value)| !is_plain(name) || has_password(value)) {
             // What follows a scheme such as `Bearer`.
             let token = value.split_once(' ').map(|(_, token)| token.to_owned());
             values.extend([value].into_iter().chain(token));
@@ -140,6 +140,10 @@ impl SourceConfig {
 
 pub(super) fn without_query(url: &Url) -> String {
     url[..Position::AfterPath].into()
+}
+
+fn has_password(value: &str) -> bool {
+    Url::parse(value).is_ok_and(|url| url.password().is_some())
 }
 
 fn is_plain(name: &str) -> bool {
