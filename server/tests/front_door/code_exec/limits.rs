@@ -48,6 +48,8 @@ async fn assert_limits_hold(agent: &Agent) {
     assert_contains(&crowd["stderr"], "BlockingIOError");
     assert!((15..20).contains(&crowd["stdout"].as_str().unwrap().lines().count()), "{crowd}");
 
+    assert_eq!(run(agent, "shell", "ulimit -Sn; ulimit -Hn").await["stdout"], "256\n256\n");
+
     let filling = "for f in /tmp/a /dev/shm/b c; do head -c 1500K /dev/zero >$f && echo $f; done";
     let filled = run(agent, "shell", filling).await;
     assert_eq!(filled["stdout"], "/tmp/a\n/dev/shm/b\n");

@@ -67,9 +67,10 @@ pub(super) fn command(job: &Job) -> Result<Command, String> {
     let filter: String = filter.iter().map(|byte| format!("\\x{byte:02x}")).collect();
     let (limits, interpreter) = (&job.limits, job.language.interpreter());
 
-    // Given a socket as its input, bash would read start-up files but for --norc.
-    let mut command = Command::new("bash");
+    // By its full path: to search another PATH, the standard library would fork, and so copy the gateway's page tables.
+    let mut command = Command::new(find_program(SYSTEM_PATH, "bash").ok_or("bash is not installed")?);
     command.env_clear().env("PATH", SYSTEM_PATH).current_dir("/").process_group(0).kill_on_drop(true);
+    // Given a socket as its input, bash would read start-up files but for --norc.
     command.args(["--norc", "-c", OUTSIDE, &filter, "setpriv", "--inh-caps=-all"]);
     command.args(rustix::process::geteuid().is_root().then_some(LEAVE_ROOT).into_iter().flatten());
     command.arg(bubblewrap().ok_or("bubblewrap (bwrap) was not found on PATH")?);
