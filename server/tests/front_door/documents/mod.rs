@@ -155,6 +155,23 @@ async fn csv_and_tsv_open_right_in_excel_and_hold_no_formula() {
 }
 
 #[tokio::test]
+async fn a_file_with_semicolons_holds_no_formula_when_it_is_split_at_commas() {
+    let (_gateway, agent) = start().await;
+    let rows = json!([["a,=1+1,", "b,\"=1", "+5, -3", -1.5]]);
+    let table = json!({"format": "csv", "delimiter": ";", "columns": ["a", "b", "c", "d"], "rows": rows});
+    let (file, _) = generate(&agent, table).await;
+    let expected = "\u{feff}a;b;c;d\r\na,'=1+1,;\"b,\"\"'=1\";'+5, -3;-1,5\r\n";
+    assert_eq!(String::from_utf8(file).unwrap(), expected);
+}
+
+#[tokio::test]
+async fn an_empty_list_counts_as_left_out() {
+    let (_gateway, agent) = start().await;
+    let table = json!({"format": "csv", "columns": [], "types": [], "sheets": [], "rows": [{"a": 1}]});
+    assert_eq!(generate(&agent, table).await.0, "\u{feff}a\r\n1\r\n".as_bytes());
+}
+
+#[tokio::test]
 async fn a_table_of_a_million_cells_fits_through_both_doors() {
     let (_gateway, agent) = start().await;
     let rows = vec!["[1,2,3,4,5,6,7,8,9,\"some words of text in the last column\"]"; 100_000].join(",");

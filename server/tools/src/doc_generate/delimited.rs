@@ -37,7 +37,7 @@ pub(super) fn write(sheet: &Sheet, delimiter: u8) -> Result<Written, csv::Error>
                 Cell::Moment(moment) => moment.replacen('T', " ", 1).into(),
                 Cell::Text(text) if is_decimal(text) => text.into(),
                 Cell::Text(text) => {
-                    let safe = defuse_formulas(text);
+                    let safe = defuse(text, delimiter == b';');
                     defused += usize::from(safe.len() > text.len());
                     safe
                 }
@@ -72,10 +72,17 @@ pub(super) fn starts_formula(character: char) -> bool {
 /// An apostrophe goes wherever a spreadsheet could see the start of a formula. One that splits at semicolons or
 /// tabs, as in much of Europe, finds such starts inside a cell too.
 pub fn defuse_formulas(cell: &str) -> Cow<'_, str> {
+    defuse(cell, false)
+}
+
+/// `after_commas` is for a file with semicolons, which a spreadsheet of another country splits at commas. A comma
+/// with a space after it is prose, and is left alone.
+fn defuse(cell: &str, after_commas: bool) -> Cow<'_, str> {
+    let follows_comma = |index: usize| after_commas && cell[..index].trim_end_matches('"').ends_with(',');
     let (mut safe, mut copied) = (String::new(), 0);
     let mut at_start = true;
     for (index, character) in cell.char_indices() {
-        if at_start && starts_formula(character) {
+        if starts_formula(character) && (at_start || follows_comma(index)) {
             safe.extend([&cell[copied..index], "'"]);
             copied = index;
         }

@@ -67,7 +67,8 @@ impl Tool for DocGenerate {
 
     fn prepare(self: Arc<Self>, arguments: &Value) -> Result<Box<dyn Invocation>, ToolError> {
         let bad = |why| ToolError::invalid(format!("Bad arguments for {NAME}: {why}."));
-        Ok(Box::new(Document::read(arguments).map_err(bad)?))
+        // A million cells would hold up the other calls on this thread.
+        Ok(Box::new(tokio::task::block_in_place(|| Document::read(arguments)).map_err(bad)?))
     }
 
     async fn check(&self, setup: &Setup) -> Result<String, String> {

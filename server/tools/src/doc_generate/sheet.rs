@@ -42,14 +42,16 @@ impl Sheet {
     pub fn read(name: String, given: &Map<String, Value>, room: &mut usize) -> Result<Self, String> {
         let field = |name: &str| given.get(name).filter(|value| !value.is_null());
         let rows = field("rows").and_then(Rows::of).ok_or("rows must be an array of arrays or of objects")?;
-        let columns = match field("columns") {
+        // Some models send an empty list for each one that they leave out.
+        let list = |name: &str| field(name).filter(|value| !value.as_array().is_some_and(Vec::is_empty));
+        let columns = match list("columns") {
             Some(names) => Vec::deserialize(names).map_err(|_| "columns must be an array of names")?,
             None => keys_of(&rows)?,
         };
         if columns.is_empty() {
             return Err("columns must name at least one column, unless the rows are objects".into());
         }
-        let types: Vec<ColumnType> = match field("types") {
+        let types: Vec<ColumnType> = match list("types") {
             Some(types) => Vec::deserialize(types).map_err(|error| format!("types: {error}"))?,
             None => vec![ColumnType::Auto; columns.len()],
         };
