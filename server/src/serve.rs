@@ -1,11 +1,10 @@
 //! `aihummer serve`.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use aihummer_library::Library;
 use aihummer_runtime::{Runtime, did_you_mean};
 use anyhow::Context;
-use axum::serve::ListenerExt;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -38,10 +37,7 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     logging::note(&format!("aihummer uses {} and listens on http://{bound}", runtime.database()));
 
     let router = http::router(runtime.clone(), library, http::Site::new(bound, startup.public_url));
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-    let server =
-        tokio::spawn(server.with_graceful_shutdown(runtime.stopping().cancelled_owned()).into_future());
+    let server = tokio::spawn(http::serve(listener, router, runtime.stopping()));
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

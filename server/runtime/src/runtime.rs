@@ -16,7 +16,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Notifier, Setting, ShippedSkill, Tool, ToolSource,
-    call::{Waiters, with_call_result},
+    call::{Shares, Waiters, with_call_result},
     follower::Follower,
     ids::new_id,
     records::Recorder,
@@ -120,6 +120,7 @@ pub(crate) struct Shared {
     pub(crate) rebuild: Arc<Notify>,
     pub(crate) recorder: Recorder,
     pub(crate) waiters: Waiters,
+    pub(crate) shares: Shares,
     pub(crate) password_turns: Arc<Semaphore>,
     /// The calls that outlive their requests.
     pub(crate) running: TaskTracker,
@@ -161,6 +162,7 @@ impl Runtime {
             follower: Follower::new(),
             rebuild: Arc::default(),
             waiters: Waiters::default(),
+            shares: Shares::default(),
             password_turns: Arc::new(Semaphore::new(PARALLEL_PASSWORD_HASHES)),
             running: TaskTracker::new(),
             stopping: CancellationToken::new(),

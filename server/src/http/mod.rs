@@ -3,6 +3,7 @@
 mod agent;
 mod body;
 mod bulk;
+mod connections;
 mod monitoring;
 mod openapi;
 mod refusal;
@@ -20,6 +21,7 @@ use axum::{
 
 pub use agent::Agent;
 pub use body::{MAX_BODY_BYTES, read_body};
+pub use connections::serve;
 pub use refusal::Refusal;
 pub use rest::attachment_named;
 pub use site::Site;

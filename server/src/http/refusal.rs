@@ -50,7 +50,9 @@ pub(super) fn answer(outcome: Outcome) -> Response {
             NOT_FOUND | codes::UNKNOWN_TOOL | codes::UNKNOWN_CALL => StatusCode::NOT_FOUND,
             TOO_LARGE => StatusCode::PAYLOAD_TOO_LARGE,
             codes::INVALID_ARGUMENTS | codes::IDEMPOTENCY_CONFLICT => StatusCode::UNPROCESSABLE_ENTITY,
-            codes::TOO_MANY_PENDING => StatusCode::TOO_MANY_REQUESTS,
+            codes::TOO_MANY_PENDING | codes::TOO_MANY_RUNNING | codes::RATE_LIMITED => {
+                StatusCode::TOO_MANY_REQUESTS
+            }
             codes::UNAVAILABLE => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::FORBIDDEN,
         },

@@ -19,6 +19,7 @@ mod files;
 mod filesystem;
 mod harness;
 mod library;
+mod limits;
 mod mail;
 mod mcp;
 mod mcp_sources;

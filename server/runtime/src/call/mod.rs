@@ -13,6 +13,7 @@ mod outcome;
 mod read;
 mod repeat;
 mod run;
+mod shares;
 mod wait;
 mod waiters;
 
@@ -26,6 +27,7 @@ pub use call_result::{CALL_RESULT, with_call_result};
 pub(crate) use ledger::{Ledger, LedgerQueue};
 pub(crate) use outcome::Ending;
 pub use outcome::{CallError, Outcome, codes};
+pub(crate) use shares::{Place, Shares};
 pub(crate) use waiters::Waiters;
 
 use crate::{
@@ -82,13 +84,20 @@ impl Runtime {
             _ => {}
         }
         let begun = Begun::new(new_id(), &snapshot, caller, tool, &arguments);
-        let plan = match self.plan(&snapshot, caller, tool, &arguments, options.clone()) {
+        // A step counts as part of the call that makes it.
+        let counts = tool != CALL_RESULT && !options.is_step;
+        let place = match counts.then(|| self.0.shares.take(caller, &snapshot.setup.settings)).transpose() {
+            Ok(place) => place,
+            Err(error) => return self.record(begun, Ending::refused(error)).await,
+        };
+        let mut plan = match self.plan(&snapshot, caller, tool, &arguments, options.clone()) {
             Ok(plan) => plan,
             Err(error) if snapshot.renew(caller).is_some() && snapshot.catalog.contains(tool) => {
                 return Box::pin(self.refuse_unless_it_ran(caller, begun, &arguments, options, error)).await;
             }
             Err(error) => return self.record(begun, Ending::refused(error)).await,
         };
+        plan.context.place = place;
         if plan.gated || plan.allowed_by.is_some() || plan.invocation.writes() {
             Box::pin(self.commit_and_wait(begun, plan, arguments)).await
         } else {
@@ -142,6 +151,7 @@ impl Runtime {
             tool: entry.tool.clone(),
             options,
             recheck: false,
+            place: None,
         };
         Ok(Plan { invocation, context, gated: gated && allowed_by.is_none(), allowed_by })
     }

@@ -16,6 +16,8 @@ pub mod codes {
     pub const INVALID_ARGUMENTS: &str = "invalid_arguments";
     pub const IDEMPOTENCY_CONFLICT: &str = "idempotency_conflict";
     pub const TOO_MANY_PENDING: &str = "too_many_pending";
+    pub const TOO_MANY_RUNNING: &str = "too_many_running";
+    pub const RATE_LIMITED: &str = "rate_limited";
     pub const UNAVAILABLE: &str = "unavailable";
 }
 

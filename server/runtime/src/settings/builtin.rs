@@ -10,6 +10,8 @@ pub(crate) static SETTINGS: &[&Setting] = &[
     &APPROVAL_WAIT,
     &APPROVAL_TTL,
     &APPROVAL_MAX_PENDING,
+    &AGENT_MAX_RUNNING,
+    &AGENT_MAX_PER_MINUTE,
     &MAX_RESULT_CHARS,
     &AUDIT_RETENTION_DAYS,
     &AUDIT_MAX_MB,
@@ -24,6 +26,7 @@ pub(crate) static SETTINGS: &[&Setting] = &[
 pub(crate) const MAX_WAIT: Duration = Duration::from_secs(3600);
 
 const APPROVALS: Setting = plain("Approvals");
+const LIMITS: Setting = plain("Limits of an agent");
 const RECORDS: Setting = plain("Results and records");
 const FILES: Setting = plain("Generated files");
 const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -82,6 +85,26 @@ pub(crate) static APPROVAL_MAX_PENDING: Setting = Setting {
     kind: Kind::Number { min: 1, max: 100_000 },
     default: "50",
     ..APPROVALS
+};
+
+pub(crate) static AGENT_MAX_RUNNING: Setting = Setting {
+    key: "AIHUMMER_AGENT_MAX_RUNNING",
+    title: "Running calls per agent",
+    help: "On each server. An agent with this many calls running has further ones refused.",
+    help_ru: "На каждом сервере. Когда у агента выполняется столько вызовов, новые отклоняются.",
+    kind: Kind::Number { min: 1, max: 100_000 },
+    default: "256",
+    ..LIMITS
+};
+
+pub(crate) static AGENT_MAX_PER_MINUTE: Setting = Setting {
+    key: "AIHUMMER_AGENT_MAX_PER_MINUTE",
+    title: "Calls a minute per agent",
+    help: "On each server. A minute's calls may come at once. 0 sets no limit.",
+    help_ru: "На каждом сервере. Все вызовы минуты можно сделать разом. 0 — без ограничения.",
+    kind: Kind::Number { min: 0, max: 100_000_000 },
+    default: "0",
+    ..LIMITS
 };
 
 pub(crate) static MAX_RESULT_CHARS: Setting = Setting {

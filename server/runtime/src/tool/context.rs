@@ -64,6 +64,8 @@ pub struct CallContext {
     pub(crate) tool: Arc<dyn Tool>,
     pub(crate) options: CallOptions,
     pub(crate) recheck: bool,
+    /// Held while the call runs, but not while it waits for a person.
+    pub(crate) place: Option<crate::call::Place>,
 }
 
 impl CallContext {

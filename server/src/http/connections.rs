@@ -1,0 +1,44 @@
+//! Taking connections. `axum::serve` sets no time limit, so a client that never finishes its request would stay for good.
+
+use std::time::Duration;
+
+use axum::{Router, extract::ConnectInfo, serve::Listener};
+use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::TcpListener;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tower::Service;
+
+/// For a request's head to arrive. It also ends an idle connection, so it is longer than clients and proxies keep one.
+const HEAD_LIMIT: Duration = Duration::from_secs(120);
+
+/// Returns once `stopping` is cancelled and every open request is answered.
+pub async fn serve(mut listener: TcpListener, router: Router, stopping: CancellationToken) {
+    // Each waiting agent holds a socket, and the usual soft limit is 1,024.
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let connections = TaskTracker::new();
+    while let Some((stream, peer)) = stopping.run_until_cancelled(Listener::accept(&mut listener)).await {
+        drop(stream.set_nodelay(true));
+        let (router, stopping) = (router.clone(), stopping.child_token());
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            router.clone().call(request)
+        });
+        connections.spawn(async move {
+            let mut http = http1::Builder::new();
+            http.timer(TokioTimer::new()).header_read_timeout(HEAD_LIMIT);
+            let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
+            if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+                connection.as_mut().graceful_shutdown();
+                drop(connection.await);
+            }
+        });
+    }
+    drop(listener);
+    connections.close();
+    connections.wait().await;
+}
