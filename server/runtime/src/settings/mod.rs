@@ -74,6 +74,11 @@ impl Settings {
         self.values.get(setting.key).map_or(setting.default, |(value, _)| value)
     }
 
+    /// The text with the gateway's secrets hidden, if it holds any. For what a tool cuts or puts in a file.
+    pub fn masked(&self, text: &str) -> Option<String> {
+        self.secrets.occur_in(text).then(|| self.secrets.masked(text.into()))
+    }
+
     pub fn switch(&self, setting: &Setting) -> bool {
         self.text(setting) == "1"
     }

@@ -37,6 +37,11 @@ async fn rows_are_streamed_to_a_cap_or_into_a_file(engine: Engine) {
         (&json!(1000), &json!(false), &Value::Null)
     );
 
+    for count in 0..5 {
+        let rows = shop.rows(&format!("SELECT i FROM n WHERE i <= {count} ORDER BY i")).await;
+        assert_eq!(rows, (1..=count).map(|i: i32| json!([i])).collect::<Value>());
+    }
+
     let wide = shop.query(&endless(&format!("{} AS x", long_text(engine, 3000)))).await.result().clone();
     assert_eq!((&wide["row_count"], &wide["truncated"]), (&json!(6), &json!(true)));
     let long = shop.query(&format!("SELECT 7, {} AS x", long_text(engine, 100_000))).await.result().clone();
@@ -50,7 +55,11 @@ async fn rows_are_streamed_to_a_cap_or_into_a_file(engine: Engine) {
     assert_eq!(result["rows"].as_array().unwrap().len(), 10);
     assert!(csv.lines().skip(1).map(|line| line.parse::<i32>().unwrap()).eq(101..=10_100));
     let odd = "SELECT NULL AS a, '' AS b, 'я,\"\n' AS c, 9007199254740993 AS d, '=1+1' AS e";
-    assert_eq!(shop.saved(odd).await.1, "a,b,c,d,e\n,\"\",\"я,\"\"\n\",9007199254740993,=1+1\n");
+    assert_eq!(shop.saved(odd).await.1, "a,b,c,d,e\n,\"\",\"я,\"\"\n\",9007199254740993,'=1+1\n");
+
+    shop.gateway.set("AIHUMMER_DB_QUERY_MAX_ROWS", "1").await;
+    let one = shop.query("SELECT i FROM n ORDER BY i").await.result().clone();
+    assert_eq!((&one["rows"], &one["truncated"]), (&json!([[1]]), &json!(true)));
 
     shop.gateway.set("AIHUMMER_FILE_MAX_MB", "1").await;
     let (result, csv) = shop.saved(&endless(&format!("{} AS x", long_text(engine, 999)))).await;

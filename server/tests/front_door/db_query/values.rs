@@ -62,6 +62,42 @@ async fn postgres_values_arrive_exactly() {
     assert_eq!(shop.rows("DESCRIBE Moods").await[0][1], "mood enum('sad','glad')");
 }
 
+/// The driver asks the server about such a type while the first rows are on their way.
+#[tokio::test]
+async fn a_postgres_type_that_is_new_to_the_connection_hides_no_error_and_blocks_no_rows() {
+    let shop = Shop::open(Engine::Postgres).await;
+    let tables = "CREATE TYPE mood AS ENUM ('glad');
+                  CREATE TABLE moods AS SELECT 'glad'::mood AS m, 0 AS zero, repeat('x', 1000000) AS note
+                  FROM generate_series(1, 4)";
+    shop.database.run(tables).await;
+    assert_contains(shop.refusal("SELECT m, 1 / zero FROM moods", "invalid_arguments").await, "by zero");
+    let (result, csv) = shop.saved("SELECT m, note FROM moods").await;
+    assert_eq!((&result["types"], csv.len()), (&json!(["mood", "text"]), 7 + 4 * 1_000_006));
+}
+
+on_every_engine!(in_a_file_text_is_no_formula_and_a_number_stays_a_number);
+async fn in_a_file_text_is_no_formula_and_a_number_stays_a_number(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    let sql = "SELECT -5 AS a, -12.25 AS b, '-1e-7' AS c, '-1+1' AS d, '+7916' AS e, 'x;@y' AS f, '=A(1,2)' AS `=g`";
+    let sql = if engine == Engine::Postgres { sql.replace('`', "\"") } else { sql.to_owned() };
+    let (result, csv) = shop.saved(&sql).await;
+    assert_eq!(csv, "a,b,c,d,e,f,'=g\n-5,-12.25,-1e-7,'-1+1,'+7916,x;'@y,\"'=A(1,2)\"\n");
+    assert_contains(&result["note"], "for formulas: 5.");
+    assert_eq!(result["rows"][0][3], "-1+1");
+}
+
+#[tokio::test]
+async fn a_secret_of_the_gateways_is_hidden_in_a_file_and_where_a_value_is_cut() {
+    const SECRET: &str = "ZZ-key,of-\"the\"-shop";
+    let shop = Shop::open(Engine::Sqlite).await;
+    shop.gateway.set("AIHUMMER_OPENAI_API_KEY", SECRET).await;
+    assert_eq!(shop.saved(&format!("SELECT 'key {SECRET}' AS a")).await.1, "a\nkey [hidden]\n");
+    let repeated = format!("SELECT replace(printf('%.*c', 3000, 'x'), 'x', '{SECRET}') AS a");
+    let rows = shop.rows(&repeated).await;
+    let cut = rows[0][0].as_str().unwrap();
+    assert!(cut.starts_with("[hidden]") && cut.ends_with('…') && !cut.contains('Z'), "{cut}");
+}
+
 #[tokio::test]
 async fn mariadb_values_arrive_exactly() {
     let shop = Shop::open(Engine::Mariadb).await;

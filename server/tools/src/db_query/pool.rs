@@ -79,14 +79,14 @@ impl Pool {
         let kept = self.idle.lock().pop().map(|(session, _)| session);
         let mut lease = Lease { pool: self.clone(), place: Some(place), session: kept, has_returned: true };
         // The server may have closed a kept connection. A read can be sent again.
-        match lease.run(query, room).await {
+        match lease.run(query, room, setup).await {
             Some(Err(ToolError::Failed { code: CONNECTION_LOST, .. })) | None => lease.session = None,
             Some(outcome) => return outcome,
         }
         let connected = timeout(CONNECT_TIME_LIMIT, self.connect(setup)).await;
         let late = |_| unreachable(format!("no answer in {} s", CONNECT_TIME_LIMIT.as_secs()));
         lease.session = Some(connected.map_err(late)??);
-        lease.run(query, room).await.expect("the lease has just been given a session")
+        lease.run(query, room, setup).await.expect("the lease has just been given a session")
     }
 
     async fn connect(&self, setup: &Setup) -> Result<Box<dyn Session>, ToolError> {
@@ -107,10 +107,10 @@ struct Lease {
 }
 
 impl Lease {
-    async fn run(&mut self, query: &Query, room: Room) -> Option<Result<Rows, ToolError>> {
+    async fn run(&mut self, query: &Query, room: Room, setup: &Setup) -> Option<Result<Rows, ToolError>> {
         let (session, limit) = (self.session.as_mut()?, self.pool.time_limit);
         self.has_returned = false;
-        let outcome = timeout(limit, session.run(query, Rows::new(room))).await;
+        let outcome = timeout(limit, session.run(query, Rows::new(room, setup.settings.clone()))).await;
         self.has_returned = outcome.is_ok();
         Some(outcome.unwrap_or_else(|_| {
             let message = format!(

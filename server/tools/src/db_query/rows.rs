@@ -1,13 +1,18 @@
 //! Takes rows as they arrive, until the result or its file is full.
 
-use aihummer_runtime::{CallContext, ToolError};
+use std::{borrow::Cow, sync::Arc};
+
+use aihummer_runtime::{CallContext, Settings, ToolError};
 use serde_json::{Value, json};
 
 use super::{
     dsn::Engine,
     values::{Cell, Shape},
 };
-use crate::web::{join_notes, without_nulls};
+use crate::{
+    defuse_formulas,
+    web::{join_notes, without_nulls},
+};
 
 const ROWS_BESIDE_A_FILE: usize = 10;
 
@@ -22,11 +27,14 @@ pub(super) struct Room {
 pub(super) struct Rows {
     /// What is left of it for the rows that are shown.
     room: Room,
+    settings: Arc<Settings>,
     columns: Vec<String>,
     types: Vec<String>,
     shown: Vec<Value>,
     csv: String,
     count: usize,
+    /// Cells of the file that got an apostrophe.
+    defused: usize,
     has_more: bool,
     has_cut_values: bool,
     /// The zone of times that do not state theirs.
@@ -35,17 +43,19 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn new(mut room: Room) -> Self {
+    pub fn new(mut room: Room, settings: Arc<Settings>) -> Self {
         if room.file_bytes.is_some() {
             room.rows = room.rows.min(ROWS_BESIDE_A_FILE);
         }
         Self {
             room,
+            settings,
             columns: Vec::new(),
             types: Vec::new(),
             shown: Vec::new(),
             csv: String::new(),
             count: 0,
+            defused: 0,
             has_more: false,
             has_cut_values: false,
             time_zone: None,
@@ -71,20 +81,22 @@ impl Rows {
         if self.room.file_bytes.is_some() {
             let names: Vec<Cell> =
                 self.columns.iter().map(|name| Some((&Shape::Text, name.into()))).collect();
-            write_line(&mut self.csv, &names);
+            self.defused += write_line(&mut self.csv, &names);
         }
     }
 
     /// False if the row was not taken, and no further one will be.
     pub fn push(&mut self, row: &[Cell]) -> bool {
+        let row = masked(row, &self.settings);
         let is_taken = match self.room.file_bytes {
-            None => self.show(row),
+            None => self.show(&row),
             Some(most) => {
                 let before = self.csv.len();
-                write_line(&mut self.csv, row);
+                let defused = write_line(&mut self.csv, &row);
                 let fits = self.csv.len() <= most;
                 if fits {
-                    self.show(row);
+                    self.defused += defused;
+                    self.show(&row);
                 } else {
                     self.csv.truncate(before);
                 }
@@ -147,6 +159,12 @@ impl Rows {
             "Long values are cut short here, at the …. Read them in parts with substr, or from the file of save_csv."
                 .to_owned()
         });
+        let about_formulas = (self.defused > 0).then(|| {
+            format!(
+                "Cells of the file that got an apostrophe, so that no spreadsheet takes them for formulas: {}.",
+                self.defused
+            )
+        });
         let mut result = json!({
             "columns": self.columns,
             "types": self.types,
@@ -156,12 +174,27 @@ impl Rows {
             "dialect": engine.to_string(),
             "time_zone": self.time_zone,
             "file": file,
-            "note": join_notes([about_rows, about_values, self.warning]),
+            "note": join_notes([about_rows, about_values, about_formulas, self.warning]),
         });
         // `json!` would copy them.
         result["rows"] = self.shown.into();
         Ok(without_nulls(result))
     }
+}
+
+/// A secret would no longer be recognised once it is cut short, or quoted in a file.
+fn masked<'r, 'c>(row: &'r [Cell<'c>], settings: &Settings) -> Cow<'r, [Cell<'c>]> {
+    let mut safe = Cow::Borrowed(row);
+    for (at, cell) in row.iter().enumerate() {
+        let (shape, text) = match cell {
+            None | Some((Shape::Integer | Shape::Float, _)) => continue,
+            Some((shape, text)) => (*shape, text),
+        };
+        if let Some(text) = settings.masked(text) {
+            safe.to_mut()[at] = Some((shape, Cow::Owned(text)));
+        }
+    }
+    safe
 }
 
 /// The length to which the longest values must be cut for all to fit. Numbers and dates are never cut.
@@ -179,7 +212,9 @@ fn fair_share(mut lengths: Vec<usize>, mut room: usize) -> usize {
 }
 
 /// As PostgreSQL's COPY writes it, which the csv crate cannot: NULL is nothing, and an empty string is `""`.
-fn write_line(csv: &mut String, row: &[Cell]) {
+/// Gives the number of cells that got an apostrophe.
+fn write_line(csv: &mut String, row: &[Cell]) -> usize {
+    let mut defused = 0;
     for (at, cell) in row.iter().enumerate() {
         if at > 0 {
             csv.push(',');
@@ -189,11 +224,23 @@ fn write_line(csv: &mut String, row: &[Cell]) {
             None if row.len() == 1 => csv.push_str("\"\""),
             None => {}
             Some((Shape::Boolean, text)) => csv.push_str(if text == "t" { "true" } else { "false" }),
-            Some((_, text)) if text.is_empty() || text.bytes().any(|byte| b",\"\r\n".contains(&byte)) => {
-                csv.extend(["\"", &text.replace('"', "\"\""), "\""]);
+            Some((_, text)) if is_negative_number(text) => csv.push_str(text),
+            Some((_, text)) => {
+                let safe = defuse_formulas(text);
+                defused += usize::from(safe.len() > text.len());
+                if safe.is_empty() || safe.bytes().any(|byte| b",\"\r\n".contains(&byte)) {
+                    csv.extend(["\"", &safe.replace('"', "\"\""), "\""]);
+                } else {
+                    csv.push_str(&safe);
+                }
             }
-            Some((_, text)) => csv.push_str(text),
         }
     }
     csv.push('\n');
+    defused
+}
+
+/// By the text, as decimals travel as text too.
+fn is_negative_number(text: &str) -> bool {
+    text.starts_with('-') && text.parse::<f64>().is_ok_and(f64::is_finite)
 }
