@@ -40,6 +40,17 @@ async fn a_kept_connection_carries_nothing_over_and_is_replaced_when_it_dies() {
     }
 }
 
+on_every_engine!(an_internal_database_is_read_in_the_air_gap);
+async fn an_internal_database_is_read_in_the_air_gap(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    assert_eq!(shop.rows("SELECT count(*) FROM orders").await, json!([[3]]));
+    shop.gateway.set("AIHUMMER_AIRGAPPED", "1").await;
+    assert_eq!(shop.rows("SELECT count(*) FROM customers").await, json!([[2]]));
+    // Another timeout takes another connection, which is dialled inside the air gap.
+    shop.gateway.set("AIHUMMER_DB_QUERY_TIMEOUT", "1m").await;
+    assert_eq!(shop.rows("SELECT count(*) FROM orders").await, json!([[3]]));
+}
+
 #[tokio::test]
 async fn a_sqlite_file_that_is_replaced_is_read_anew() {
     let (shop, fresh) = tokio::join!(Shop::open(Engine::Sqlite), Database::create(Engine::Sqlite));

@@ -18,7 +18,9 @@ use super::{
     dsn::{Engine, Server},
     guard::{Kind, Query},
     rows::Rows,
-    session::{Fault, MAX_ROW_BYTES, SERVER_GRACE, Session, lost, not_dialled, row_too_large, unreachable},
+    session::{
+        Fault, MAX_ROW_BYTES, NO_TLS, SERVER_GRACE, Session, lost, not_dialled, row_too_large, unreachable,
+    },
     tls,
     values::{Cell, Shape, hex, text_or_hex},
 };
@@ -255,7 +257,7 @@ fn text<'a>(value: &'a Value, column: &Column, of: &str) -> Option<Cow<'a, str>>
 fn not_opened(error: Error) -> ToolError {
     match error {
         Error::Server(complaint) => unreachable(complaint.message),
-        Error::Driver(DriverError::NoClientSslFlagFromServer) => unreachable(tls::NOT_OFFERED),
+        Error::Driver(DriverError::NoClientSslFlagFromServer) => unreachable(NO_TLS),
         error => tls::not_connected(&cause(&error)),
     }
 }

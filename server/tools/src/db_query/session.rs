@@ -14,6 +14,8 @@ pub(super) const MAX_ROW_BYTES: usize = 32 << 20;
 /// The server's own timeout comes this much later. It matters only if the gateway dies first.
 pub(super) const SERVER_GRACE: Duration = Duration::from_secs(2);
 pub(super) const CONNECTION_LOST: &str = "connection_lost";
+pub(super) const NO_TLS: &str =
+    "it does not offer TLS; sslmode=disable in the DSN would send the password and the data in the clear";
 const MAX_MESSAGE_CHARS: usize = 600;
 
 #[async_trait]

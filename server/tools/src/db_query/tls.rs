@@ -1,4 +1,4 @@
-//! TLS for databases. Each driver starts it in its own way, so they share only the authorities.
+//! TLS for MySQL, whose driver starts it by itself and takes only a list of authorities.
 
 use std::path::Path;
 
@@ -8,10 +8,7 @@ use tokio_rustls::rustls::{RootCertStore, pki_types::CertificateDer};
 
 use super::{blocking, dsn::Server, session::unreachable};
 
-pub(super) const NOT_OFFERED: &str =
-    "it does not offer TLS; sslmode=disable in the DSN would send the password and the data in the clear";
-
-pub(super) type Authorities = Vec<CertificateDer<'static>>;
+type Authorities = Vec<CertificateDer<'static>>;
 
 /// The system's and the admin's, if the server is to be reached over TLS.
 pub(super) async fn authorities(server: &Server, setup: &Setup) -> Result<Option<Authorities>, ToolError> {

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use futures::TryStreamExt;
 use serde_json::json;
 use tokio_postgres::{
-    Client, Config, Error, NoTls, Row, SimpleQueryMessage,
+    Client, Config, Error, NoTls, Row, SimpleQueryMessage, SimpleQueryRow,
     config::SslMode,
     types::{ToSql, Type},
 };
@@ -25,6 +25,8 @@ use super::{
     values::{Cell, Shape},
 };
 
+/// Asked for along with the query, and held until their types are known. Two show that one row is all there is.
+const FIRST_ROWS: usize = 2;
 const ROWS_IN_A_FETCH: usize = 5000;
 
 pub(super) const TABLES: &str = "
@@ -86,7 +88,7 @@ pub(super) async fn connect(server: &Server, limit: Duration, setup: &Setup) -> 
         config.options(options);
     }
     let backlog = Backlog::default();
-    let dialer = Dialer::new(server, setup).await?;
+    let dialer = Dialer::new(server, setup);
     let stream = backlog.watch(dialer.dial().await?);
     let not_opened = |error: Error| unreachable(cause(&error));
     let (client, driver) = config.connect_raw(stream, NoTls).await.map_err(not_opened)?;
@@ -114,7 +116,7 @@ impl Postgres {
     /// Gives the first of the query's functions that may have side effects.
     async fn begin(&self, query: &Query) -> Result<Option<String>, Error> {
         let look_up = async {
-            if query.called.is_empty() && query.dotted.is_empty() {
+            if !may_call_functions(query) {
                 return Ok(Vec::new());
             }
             // As the type `name`, a long one is cut short just as it is in the query.
@@ -134,31 +136,50 @@ impl Postgres {
 
     async fn select(&self, query: &Query, rows: &mut Rows) -> Result<(), Error> {
         let declare = format!("DECLARE result NO SCROLL CURSOR FOR {}", query.text);
+        let mut first: Vec<SimpleQueryRow> = Vec::new();
+        let first_fetch = self.fetch(FIRST_ROWS, |row| {
+            first.push(row);
+            Ok(true)
+        });
         // Sent together, in this order. Preparing a fetch tells the columns' types, which a plain one does not.
-        let (declared, described) =
-            futures::join!(self.send(&declare, query), self.client.prepare("FETCH result"));
-        let described = declared.and(described)?;
+        let (declared, described, fetched) =
+            futures::join!(self.send(&declare, query), self.client.prepare("FETCH result"), first_fetch);
+        // The driver looks a type up after the fetch, and in vain if that has failed.
+        let mut goes_on = declared.and(fetched)?;
+        let described = described?;
         let columns = described.columns();
         rows.start(columns.iter().map(|column| (column.name().into(), wire::type_name(column.type_()))));
         let shapes: Vec<Shape> = columns.iter().map(|column| wire::shape(column.type_())).collect();
 
-        let batch = rows.wanted().unwrap_or(ROWS_IN_A_FETCH);
-        loop {
-            let before = rows.count();
-            let mut messages = pin!(self.client.simple_query_raw(&format!("FETCH {batch} result")).await?);
-            while let Some(message) = messages.try_next().await? {
-                let SimpleQueryMessage::Row(row) = message else { continue };
-                self.backlog.clear();
-                let cells = (shapes.iter().enumerate())
-                    .map(|(at, shape)| Ok(row.try_get(at)?.map(|text| (shape, text.into()))));
-                if !rows.push(&cells.collect::<Result<Vec<Cell>, Error>>()?) {
-                    return Ok(());
-                }
-            }
-            if rows.count() - before < batch {
+        for row in first {
+            if !push(rows, &shapes, &row)? {
                 return Ok(());
             }
         }
+        while goes_on {
+            let batch = rows.wanted().unwrap_or(ROWS_IN_A_FETCH);
+            goes_on = self.fetch(batch, |row| push(rows, &shapes, &row)).await?;
+        }
+        Ok(())
+    }
+
+    /// True if all `count` rows came and were taken.
+    async fn fetch(
+        &self,
+        count: usize,
+        mut take: impl FnMut(SimpleQueryRow) -> Result<bool, Error> + Send,
+    ) -> Result<bool, Error> {
+        let mut messages = pin!(self.client.simple_query_raw(&format!("FETCH {count} result")).await?);
+        let mut taken = 0;
+        while let Some(message) = messages.try_next().await? {
+            let SimpleQueryMessage::Row(row) = message else { continue };
+            self.backlog.clear();
+            if !take(row)? {
+                return Ok(false);
+            }
+            taken += 1;
+        }
+        Ok(taken == count)
     }
 
     /// No cursor can hold an `EXPLAIN`.
@@ -198,6 +219,12 @@ impl Postgres {
 impl Session for Postgres {
     async fn run(&mut self, query: &Query, mut rows: Rows) -> Result<Rows, ToolError> {
         self.backlog.clear();
+        // No cursor is declared outside a transaction, so this need not wait to hear that one has begun.
+        if query.kind != Kind::Explain && !may_call_functions(query) {
+            let (begun, selected) =
+                futures::join!(self.client.batch_execute(&self.begin), self.select(query, &mut rows));
+            return begun.and(selected).map(|()| rows).map_err(|error| self.failure(&error));
+        }
         if let Some(function) = self.begin(query).await.map_err(|error| self.failure(&error))? {
             return Err(unknown_function(&function));
         }
@@ -218,6 +245,16 @@ impl Session for Postgres {
             let _ = self.client.cancel_token().cancel_query_raw(stream, NoTls).await;
         }
     }
+}
+
+fn may_call_functions(query: &Query) -> bool {
+    !query.called.is_empty() || !query.dotted.is_empty()
+}
+
+fn push(rows: &mut Rows, shapes: &[Shape], row: &SimpleQueryRow) -> Result<bool, Error> {
+    let cells =
+        (shapes.iter().enumerate()).map(|(at, shape)| Ok(row.try_get(at)?.map(|text| (shape, text.into()))));
+    Ok(rows.push(&cells.collect::<Result<Vec<Cell>, Error>>()?))
 }
 
 fn cause(error: &Error) -> String {

@@ -17,15 +17,10 @@ use bytes::BytesMut;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio_postgres::types::{Format, FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
-use tokio_rustls::{
-    TlsConnector,
-    rustls::{ClientConfig, RootCertStore, crypto::CryptoProvider, pki_types::ServerName},
-};
 
 use crate::db_query::{
     dsn::Server,
-    session::{MAX_ROW_BYTES, not_dialled, unreachable},
-    tls,
+    session::{MAX_ROW_BYTES, NO_TLS, not_dialled, unreachable},
     values::Shape,
 };
 
@@ -39,34 +34,25 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 pub(super) struct Dialer {
     server: Server,
     egress: Egress,
-    tls: Option<TlsConnector>,
 }
 
 impl Dialer {
-    pub async fn new(server: &Server, setup: &Setup) -> Result<Self, ToolError> {
-        let tls = tls::authorities(server, setup).await?.map(connector).transpose()?;
-        Ok(Self { server: server.clone(), egress: setup.egress.clone(), tls })
+    pub fn new(server: &Server, setup: &Setup) -> Self {
+        Self { server: server.clone(), egress: setup.egress.clone() }
     }
 
     pub async fn dial(&self) -> Result<Box<dyn Stream>, ToolError> {
         let mut plain = self.egress.dial(&self.server.target, Who::Tool).await.map_err(not_dialled)?;
-        let Some(connector) = &self.tls else { return Ok(Box::new(plain)) };
+        if !self.server.tls {
+            return Ok(Box::new(plain));
+        }
         plain.write_all(&TLS_REQUEST).await.map_err(unreachable)?;
         if plain.read_u8().await.map_err(unreachable)? != b'S' {
-            return Err(unreachable(tls::NOT_OFFERED));
+            return Err(unreachable(NO_TLS));
         }
-        let name = ServerName::try_from(self.server.host.clone()).map_err(unreachable)?;
-        let secured = connector.connect(name, plain).await;
-        Ok(Box::new(secured.map_err(|error| tls::not_connected(&error.to_string()))?))
+        let secured = self.egress.start_tls(&self.server.target, plain).await.map_err(not_dialled)?;
+        Ok(Box::new(secured))
     }
-}
-
-fn connector(authorities: tls::Authorities) -> Result<TlsConnector, ToolError> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities);
-    let provider = CryptoProvider::get_default().expect("Egress has installed one").clone();
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    Ok(Arc::new(builder.map_err(unreachable)?.with_root_certificates(roots).with_no_client_auth()).into())
 }
 
 /// The bytes that have come since a row was last taken. The driver would gather a row of any size.
