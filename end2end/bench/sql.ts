@@ -14,8 +14,8 @@ const [CONNECTIONS, SECONDS] = [8, 1];
 
 const ORDERS = `
   CREATE TABLE orders (id INTEGER PRIMARY KEY, customer VARCHAR(40), total DECIMAL(12, 2), placed DATE);
-  INSERT INTO orders WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 249)
-  SELECT a.i * 200 + b.i, '${MARK}', a.i * 1.25, '2026-03-01' FROM n a, n b WHERE b.i < 200`;
+  INSERT INTO orders WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 199)
+  SELECT a.i * 200 + b.i, '${MARK}', a.i * 1.25, '2026-03-01' FROM n a, n b WHERE a.i < 100`;
 
 const SELECT = "SELECT id, customer, total, placed FROM orders";
 const QUERIES = {
@@ -43,12 +43,13 @@ async function underLoad(engine: string, dsn: string, gateway: Gateway, key: str
     load({ url, headers, bodies: [body], expect: MARK }, CONNECTIONS, SECONDS);
   try {
     const rows: Row[] = [];
-    for (const [size, query] of Object.entries(QUERIES)) {
+    // Each measurement takes two seconds, so only PostgreSQL gets both sizes.
+    for (const [size, query] of Object.entries(QUERIES).slice(0, engine === "PostgreSQL" ? 2 : 1)) {
       const args = engine === "MariaDB" ? { ...query, sql: query.sql.replace("$1", "?") } : query;
       const theirs = await measure(peer.url, peer.headers, mcpCall(TOOL, args));
       const mcp = await measure(`${gateway.url}/v1/mcp`, { ...auth, ...MCP_HEADERS }, mcpCall(TOOL, args));
-      // The door does not depend on the engine, so one is enough.
-      const rest = engine === "PostgreSQL" && (await measure(`${gateway.url}/v1/tools/${TOOL}`, auth, JSON.stringify(args)));
+      // The door does not depend on the engine or the size, so once is enough.
+      const rest = engine === "PostgreSQL" && size === "1 row" && (await measure(`${gateway.url}/v1/tools/${TOOL}`, auth, JSON.stringify(args)));
       for (const [door, ours] of Object.entries({ MCP: mcp, ...(rest && { REST: rest }) })) {
         rows.push({
           what: `\`${TOOL}\`, ${engine}, ${size}, ${door}, ${CONNECTIONS} connections`,
@@ -65,9 +66,10 @@ async function underLoad(engine: string, dsn: string, gateway: Gateway, key: str
 }
 
 function alone(engine: string): Case[] {
-  const inline = Object.entries(QUERIES).map(([size, args]) => ({ what: `${engine}, ${size}`, tool: TOOL, args, expect: MARK, runs: 10 }));
-  const args = { sql: SELECT, save_csv: true };
-  return [...inline, { what: `${engine}, 50,000 rows to CSV`, tool: TOOL, args, expect: "all 50000 rows", runs: 3 }];
+  return [
+    { what: `${engine}, 1 row`, tool: TOOL, args: QUERIES["1 row"], expect: MARK, runs: 5 },
+    { what: `${engine}, 20,000 rows to CSV`, tool: TOOL, args: { sql: SELECT, save_csv: true }, expect: "all 20000 rows", runs: 3 },
+  ];
 }
 
 export const sql: Section = async () => {
