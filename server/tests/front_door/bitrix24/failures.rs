@@ -5,10 +5,7 @@ use super::{
     portal::{error, reply},
     *,
 };
-use crate::{
-    harness::{Stub, assert_contains},
-    pairing::Admin,
-};
+use crate::harness::{Person, Stub, assert_contains};
 
 fn read() -> Value {
     json!({"action": "read", "entity": "deal", "id": 1})
@@ -25,7 +22,7 @@ fn too_fast() -> impl IntoResponse {
 #[tokio::test]
 async fn each_failure_names_its_remedy_and_never_the_secret() {
     let office = Office::ungated().await;
-    let (admin, elsewhere) = (Admin::of(&office.gateway).await, Stub::agreeable().await);
+    let (admin, elsewhere) = (Person::admin(&office.gateway).await, Stub::agreeable().await);
     let mut last = office.agent.call(CRM, read()).await;
     let moved = (StatusCode::FOUND, [("location", format!("{}/rest/7/{CODE}/crm.item.get", elsewhere.url))]);
     let echo = format!("{}Bad URL /rest/7/{CODE}/", "x ".repeat(190));

@@ -2,13 +2,8 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use reqwest::Method;
-
 use super::*;
-use crate::{
-    files::person,
-    harness::{self, Install, Reply, assert_contains, eventually},
-};
+use crate::harness::{self, Install, Person, assert_contains, eventually};
 
 #[tokio::test]
 async fn it_is_off_by_default_and_then_gated_and_checks_itself() {
@@ -27,9 +22,7 @@ async fn it_is_off_by_default_and_then_gated_and_checks_itself() {
     gateway.cli(&["approvals", "approve", &id]).await;
     agent.outcome(&id).await.assert_error(200, "refused", "what the approver saw has changed");
 
-    let check =
-        person(&gateway, "admin").await(Method::POST, "api/check_tool").form(&[("name", "code_exec")]);
-    let verdict = Reply::of(check).await.body;
+    let verdict = Person::admin(&gateway).await.check("code_exec").await;
     for part in [r#""Ok":"The sandbox runs Python 3."#, "shell (bash ", "JavaScript (Node.js v"] {
         assert_contains(&verdict, part);
     }

@@ -3,7 +3,7 @@
 use tokio::{io::AsyncWriteExt, net::TcpListener};
 
 use super::*;
-use crate::harness::{http, run};
+use crate::harness::{Person, run};
 
 const PASSWORD: &str = "s3cret-of-the-shop";
 
@@ -65,12 +65,7 @@ async fn the_self_check_says_what_works_or_what_to_fix_and_shows_no_password() {
     let (gateway, name) = (&shop.gateway, &shop.database.name);
     let reader = format!("CREATE USER {name} IDENTIFIED BY '{PASSWORD}/#'; GRANT SELECT ON orders TO {name}");
     shop.database.run(&reader).await;
-    run(&mut gateway.command(&["users", "create", "ann", "--role", "admin", "--password-stdin"]), PASSWORD)
-        .await;
-    let admin = format!("{}/admin/api", gateway.url);
-    let form = [("name", "ann"), ("password", PASSWORD), ("next", "")];
-    let login = http().post(format!("{admin}/visitor/log_in")).form(&form).send().await.unwrap();
-    let cookie = login.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    let admin = Person::admin(gateway).await;
 
     let nonsense = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = nonsense.local_addr().unwrap();
@@ -94,8 +89,7 @@ async fn the_self_check_says_what_works_or_what_to_fix_and_shows_no_password() {
         (as_reader(&format!("{PASSWORD}%2F%23")), "without TLS. Tables and views that it can read: 1."),
     ] {
         gateway.set(DSN, &dsn).await;
-        let check = http().post(format!("{admin}/check_tool")).header("cookie", cookie);
-        let said = Reply::of(check.form(&[("name", "db_query")])).await.body.to_string();
+        let said = admin.check("db_query").await.to_string();
         assert!(said.contains(expected) && !said.contains(PASSWORD), "{expected}: {said}");
     }
     assert_contains(shop.refusal("SELECT * FROM customers", "database_refused").await, "denied");

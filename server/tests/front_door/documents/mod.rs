@@ -7,8 +7,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    files::{download, person},
-    harness::{Agent, Gateway, Reply, assert_contains},
+    files::download,
+    harness::{Agent, Gateway, Person, Reply, assert_contains},
 };
 
 async fn start() -> (Gateway, Agent) {
@@ -113,9 +113,8 @@ async fn a_workbook_has_several_sheets_with_a_frozen_header_and_fitted_columns()
         xml.split(" width=\"").skip(1).map(|rest| rest.split('"').next().unwrap().parse().unwrap()).collect();
     assert!(widths[0] < 10.0 && (24.0..35.0).contains(&widths[1]) && widths[2] == 60.0, "{widths:?}");
 
-    let check =
-        person(&gateway, "admin").await(Method::POST, "api/check_tool").form(&[("name", "doc_generate")]);
-    assert_contains(Reply::of(check).await.body, r#""Ok":"It made a sample workbook"#);
+    let verdict = Person::admin(&gateway).await.check("doc_generate").await;
+    assert_contains(verdict, r#""Ok":"It made a sample workbook"#);
 }
 
 #[tokio::test]

@@ -17,8 +17,8 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Approver, knob, seed};
-use crate::harness::{Gateway, Install, Stub, eventually, http};
+use super::{knob, seed};
+use crate::harness::{Gateway, Install, Person, Stub, eventually, http};
 
 const SERVERS: u64 = 3;
 const CALLERS: usize = 6;
@@ -149,7 +149,7 @@ impl World {
         }
     }
 
-    async fn keep_deciding(&self, approver: Approver, mut inbox: mpsc::Receiver<String>, mut random: Rng) {
+    async fn keep_deciding(&self, approver: Person, mut inbox: mpsc::Receiver<String>, mut random: Rng) {
         while let Some(id) = inbox.recv().await {
             let Some(server) = self.some_server(&mut random).await else { continue };
             let approves = random.u8(..3) > 0;
@@ -185,8 +185,8 @@ async fn kills_lose_nothing_acknowledged_and_run_nothing_denied_or_twice() {
     first.set("AIHUMMER_APPROVAL_MAX_PENDING", "100000").await;
     let agents = [("free", first.agent("free").await), ("gated", first.agent("gated").await)];
     first.cli(&["agents", "update", "gated", "--gates", "http_request"]).await;
-    join_all(["ann", "bob"].map(|name| Approver::create(&first, name))).await;
-    let approvers = [Approver::log_in(&first, "ann").await, Approver::log_in(&first, "bob").await];
+    join_all(["ann", "bob"].map(|name| Person::create(&first, name, "approver"))).await;
+    let approvers = [Person::log_in(&first, "ann").await, Person::log_in(&first, "bob").await];
     first.kill().await;
 
     let (servers, ledger, answers, is_over) = Default::default();

@@ -9,9 +9,8 @@ use tokio::{
     sync::watch,
 };
 
-use super::Approver;
 use crate::harness::{
-    Agent, Gateway, Install, Postgres, Reply, Scene, Stub, assert_contains, eventually, http,
+    Agent, Gateway, Install, Person, Postgres, Reply, Scene, Stub, assert_contains, eventually, http,
 };
 
 /// A way to the test's PostgreSQL that can be cut. Gives its address.
@@ -44,7 +43,7 @@ async fn readiness(gateway: &Gateway, status: u16) -> String {
 
 /// Gives the keys of an agent whose writes run at once, and of one whose writes wait.
 async fn prepare(install: &Install, bank: &Stub) -> [String; 2] {
-    Approver::create(install, "ann").await;
+    Person::create(install, "ann", "approver").await;
     install.set("AIHUMMER_EGRESS_ALLOW", &bank.address).await;
     install.set("AIHUMMER_APPROVAL_TOOLS", "none").await;
     let keys =
@@ -56,7 +55,7 @@ async fn prepare(install: &Install, bank: &Stub) -> [String; 2] {
 /// Gives what `/readyz` said meanwhile.
 async fn ride_out(gateway: Gateway, bank: Stub, keys: [String; 2], set_up: impl Fn(bool)) -> String {
     let [free, gated] = keys.map(|key| Agent::new(&gateway.url, &key));
-    let approver = Approver::log_in(&gateway, "ann").await;
+    let approver = Person::log_in(&gateway, "ann").await;
     let scene = Scene { gateway, agent: gated, bank };
     let waiting = scene.ask("approved later").await;
     free.call("http_request", scene.payment("before")).await.result();

@@ -8,8 +8,8 @@ use futures::StreamExt;
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::{Approver, knob, seed};
-use crate::harness::{Agent, Reply, Scene, Stub, eventually};
+use super::{knob, seed};
+use crate::harness::{Agent, Person, Reply, Scene, Stub, eventually};
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -47,7 +47,7 @@ fn has_run(status: &str) -> bool {
 struct Stage {
     scene: Scene,
     doors: [Agent; 2],
-    approver: Approver,
+    approver: Person,
     /// By payment: whether the bank answers or hangs up.
     releases: Arc<watch::Sender<HashMap<String, bool>>>,
 }
@@ -112,10 +112,10 @@ async fn a_call_moves_only_as_its_model_does_and_runs_once_or_never() {
     };
     let scene = Scene::with(Stub::start(Router::new().fallback(hold)).await).await;
     scene.gateway.set("AIHUMMER_APPROVAL_MAX_PENDING", "100000").await;
-    Approver::create(&scene.gateway, "ann").await;
+    Person::create(&scene.gateway, "ann", "approver").await;
     let replica = scene.gateway.install.serve(&[], &[]).await;
     let doors = [scene.agent.clone(), Agent::new(&replica.url, &scene.agent.key)];
-    let stage = Stage { approver: Approver::log_in(&replica, "ann").await, scene, doors, releases };
+    let stage = Stage { approver: Person::log_in(&replica, "ann").await, scene, doors, releases };
 
     let mut random = Rng::with_seed(seed());
     let walks = futures::stream::iter(0..knob("TEST_CASES", 60))

@@ -1,24 +1,14 @@
 //! The file store: who reaches a file, and for how long.
 
-use reqwest::{Method, RequestBuilder, header};
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Agent, Gateway, Reply, assert_contains, eventually, http, run};
+use crate::harness::{Agent, Gateway, Person, Reply, assert_contains, eventually, http};
 
 /// Through its link, which must work.
 pub async fn download(file: &Value) -> Vec<u8> {
     let response = http().get(file["url"].as_str().unwrap()).send().await.unwrap();
     response.error_for_status().unwrap().bytes().await.unwrap().into()
-}
-
-/// Creates a person, and gives a way to make requests under `/admin` as them.
-pub async fn person(gateway: &Gateway, role: &str) -> impl Fn(Method, &str) -> RequestBuilder + use<> {
-    let (password, url) = ("a long enough password", gateway.url.clone());
-    run(&mut gateway.command(&["users", "create", role, "--role", role, "--password-stdin"]), password).await;
-    let login = http().post(format!("{url}/admin/api/visitor/log_in"));
-    let login = login.form(&[("name", role), ("password", password), ("next", "")]).send().await.unwrap();
-    let cookie = login.headers()[header::SET_COOKIE].to_str().unwrap().split(';').next().unwrap().to_owned();
-    move |method, path| http().request(method, format!("{url}/admin/{path}")).header(header::COOKIE, &cookie)
 }
 
 async fn try_make(agent: &Agent, name: &str, bytes: usize) -> Reply {
@@ -126,22 +116,28 @@ async fn the_approver_opens_the_files_of_a_waiting_call_and_no_newer_file_pushes
     try_make(&agent, "large", 900_000).await.assert_error(502, "failed", "calls that wait for approval");
     assert!(is_kept(&agent, &newest).await, "a file that was refused must push out nothing");
 
-    let approver = person(&gateway, "approver").await;
+    let approver = Person::new(&gateway, "approver").await;
     let path = |file| format!("approvals/{call}/files/{}", id(file));
-    let page =
-        approver(Method::GET, &format!("approvals/{call}")).send().await.unwrap().text().await.unwrap();
+    let page = approver
+        .request(Method::GET, &format!("approvals/{call}"))
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
     for part in
         ["Run 1 line of shell on 1 file", "Отчёт.csv (400000 bytes)", "No network; 30 s", &path(&named)]
     {
         assert_contains(&page, part);
     }
-    let opened = approver(Method::GET, &path(&named)).send().await.unwrap();
+    let opened = approver.request(Method::GET, &path(&named)).send().await.unwrap();
     assert_eq!(
         opened.headers()["content-disposition"],
         "attachment; filename*=UTF-8''%D0%9E%D1%82%D1%87%D1%91%D1%82.csv"
     );
     assert!(opened.bytes().await.unwrap() == download(&named).await);
-    assert_eq!(approver(Method::GET, &path(&newest)).send().await.unwrap().status(), 404);
+    assert_eq!(approver.request(Method::GET, &path(&newest)).send().await.unwrap().status(), 404);
 
     gateway.cli(&["approvals", "approve", &call]).await;
     assert_eq!(agent.outcome(&call).await.result()["stdout"], "400000\n");

@@ -1,5 +1,6 @@
 mod agent;
 mod gateway;
+mod person;
 mod postgres;
 mod scene;
 mod stub;
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 pub use agent::{Agent, Reply, http};
 pub use gateway::{Gateway, Install, Run, binary, run};
+pub use person::Person;
 pub use postgres::Postgres;
 pub use scene::Scene;
 pub use stub::Stub;

@@ -74,7 +74,7 @@ async fn only_an_admin_uploads() {
     let gateway = Gateway::start().await;
     let upload = http().post(format!("{}/admin/api/add_document?name=a.txt", gateway.url)).body("words");
     assert_eq!(Reply::of(upload).await.http, 401);
-    let admin = Admin::of(&gateway).await;
+    let admin = Person::admin(&gateway).await;
     assert_eq!(Reply::of(admin.post("add_document?name=a%0Ab.txt").body("words")).await.http, 422);
     assert_eq!(gateway.cli_json(&["knowledge", "list"]).await, json!([]));
     // Over the limit of other requests.

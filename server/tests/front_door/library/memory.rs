@@ -44,7 +44,7 @@ async fn twenty_parallel_stores_and_a_kill_lose_none_and_double_none() {
 #[tokio::test]
 async fn under_review_or_off_a_fact_waits_until_an_admin_keeps_it() {
     let gateway = Gateway::start().await;
-    let (agent, admin) = (gateway.agent("a").await, Admin::of(&gateway).await);
+    let (agent, admin) = (gateway.agent("a").await, Person::admin(&gateway).await);
     store(&agent, "Known before").await;
     for (mode, fact) in [("review", "Prefers tea"), ("off", "Dislikes mornings")] {
         gateway.set("AIHUMMER_MEMORY_CAPTURE", mode).await;
@@ -68,7 +68,7 @@ async fn under_review_or_off_a_fact_waits_until_an_admin_keeps_it() {
 async fn an_admins_sharing_editing_and_deleting_hold_at_once() {
     let gateway = Gateway::start().await;
     let (owner, other, admin) =
-        (gateway.agent("owner").await, gateway.agent("other").await, Admin::of(&gateway).await);
+        (gateway.agent("owner").await, gateway.agent("other").await, Person::admin(&gateway).await);
     store(&owner, "The office is in Riga").await;
     store(&owner, "Lunch at noon").await;
     let id = admin.id_of(false, "office").await;
@@ -98,7 +98,7 @@ async fn an_admins_sharing_editing_and_deleting_hold_at_once() {
 #[tokio::test]
 async fn facts_are_listed_a_page_at_a_time_and_bad_ones_are_refused() {
     let gateway = Gateway::start().await;
-    let (agent, admin) = (gateway.agent("a").await, Admin::of(&gateway).await);
+    let (agent, admin) = (gateway.agent("a").await, Person::admin(&gateway).await);
     for (text, cause) in [(" \n", "empty"), ("a\0b", "NUL"), (&"я".repeat(4001), "at most 4000")] {
         agent.call("memory_store", json!({"text": text})).await.assert_error(422, "refused", cause);
     }

@@ -7,10 +7,12 @@ mod memory;
 mod research;
 
 use axum::{Json, Router, routing::post};
-use reqwest::{StatusCode, header};
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use crate::harness::{Agent, Gateway, Install, Reply, Run, Stub, assert_contains, eventually, http, run};
+use crate::harness::{
+    Agent, Gateway, Install, Person, Reply, Run, Stub, assert_contains, eventually, http, run,
+};
 
 /// One field of each hit.
 async fn found(agent: &Agent, tool: &str, query: &str, field: &str) -> Vec<String> {
@@ -39,31 +41,8 @@ async fn add(install: &Install, files: &[(&str, &[u8])]) -> Run {
     run(install.command(&["knowledge", "add"]).args(given).current_dir(install.scratch()), "").await
 }
 
-/// An admin who is logged in, and calls the pages' server functions.
-struct Admin {
-    url: String,
-    cookie: String,
-}
-
-impl Admin {
-    async fn of(gateway: &Gateway) -> Self {
-        let password = "a long password";
-        run(
-            &mut gateway.command(&["users", "create", "ada", "--role", "admin", "--password-stdin"]),
-            password,
-        )
-        .await;
-        let login = http().post(format!("{}/admin/api/visitor/log_in", gateway.url));
-        let login =
-            login.form(&[("name", "ada"), ("password", password), ("next", "")]).send().await.unwrap();
-        let cookie = login.headers()[header::SET_COOKIE].to_str().unwrap().split(';').next().unwrap().into();
-        Self { url: gateway.url.clone(), cookie }
-    }
-
-    fn post(&self, function: &str) -> reqwest::RequestBuilder {
-        http().post(format!("{}/admin/api/{function}", self.url)).header(header::COOKIE, &self.cookie)
-    }
-
+/// The Memory page's server functions.
+impl Person {
     async fn submit(&self, function: &str, fields: &[(&str, &str)]) -> u16 {
         Reply::of(self.post(function).form(fields)).await.http
     }

@@ -122,3 +122,20 @@ async fn a_search_that_could_not_run_is_no_empty_list_and_a_repeated_password_is
     let listed = agent.call("mail", json!({"action": "folders"})).await;
     assert_eq!(listed.result()["folders"], json!([{"name": "R&D-team"}]), "it is not valid modified UTF-7");
 }
+
+#[tokio::test]
+async fn calls_share_a_connection_and_latin_search_words_need_no_round_trip() {
+    let (outbox, sent) = scripted("220 mail\r\n", |line| smtp(line, Some("250 taken\r\n"))).await;
+    let (inbox, asked) = scripted("* OK mail\r\n", |line| imap(line, Some("TAG OK done\r\n"))).await;
+    let inbox = format!("imap://ann:s3cret-word@{inbox}");
+    let settings =
+        [("AIHUMMER_MAIL_FROM", SENDER), ("AIHUMMER_SMTP_HOST", &*outbox), ("AIHUMMER_IMAP_URL", &*inbox)];
+    let (_gateway, agent) = ungated(&settings).await;
+    for subject in ["one", "a \"b\" \\"] {
+        agent.call("mail", message(json!({"subject": subject}))).await.result();
+        agent.call("mail", json!({"action": "search", "subject": subject})).await.result();
+    }
+    let (sent, asked) = (sent.lock().unwrap(), asked.lock().unwrap());
+    assert_eq!((sent.matches("EHLO").count(), asked.matches("LOGIN").count()), (1, 1), "{sent}{asked}");
+    assert_contains(&*asked, r#"SEARCH SUBJECT "a \"b\" \\""#);
+}

@@ -80,6 +80,7 @@ async fn folders_are_listed_and_searched_in_any_alphabet_and_search_words_stay_w
         (json!({"to": "nobody"}), vec![]),
         (json!({"since": "2026-01-02", "before": "2026-01-03"}), vec![2]),
         (json!({"query": "\"yes\" (OR"}), vec![2]),
+        (json!({"subject": "Lunch\\"}), vec![]),
         (json!({"subject": "x\" OR ALL ALL {5}"}), vec![]),
         (json!({"folder": "Счета", "query": "остаток"}), vec![1]),
         (json!({"folder": "R&D \"new\""}), vec![1]),
@@ -120,8 +121,12 @@ async fn a_read_needs_no_approval_marks_nothing_and_stores_attachments_byte_for_
     let html =
         "<html><style>p {color: red}</style><p>См. <a href=\"https://corp.test/report?id=7\">отчёт</a>.</p>";
     let sheet = WINDOWS_1251.encode("Сумма;1\r\nИтого;2\n").0;
+    let desk = format!("case-1@{0}.{0}.corp.test", "d".repeat(60));
     let report = mixed(
-        "Message-ID: <third@corp.test>\r\nReferences: <first@corp.test> <second@corp.test>\r\nCc: carol@corp.test\r\n",
+        &format!(
+            "Message-ID: <third@corp.test>\r\nReferences: <first@corp.test> <second@corp.test>\r\n\
+             Cc: carol@corp.test\r\nReply-To: {desk}\r\n"
+        ),
         &[
             ("Content-Type: text/html; charset=utf-8", html.as_bytes()),
             (
@@ -166,11 +171,12 @@ async fn a_read_needs_no_approval_marks_nothing_and_stores_attachments_byte_for_
         (&read["from"], &read["cc"]),
         (&json!("\"Lee, Bob\" <bob@corp.test>"), &json!(["carol@corp.test"]))
     );
+    assert_eq!(read["reply_to"], json!([desk]), "a reply cannot go to a cut address");
     assert_eq!(read["message_id"], "<third@corp.test>");
     assert_eq!(read["references"], json!(["<first@corp.test>", "<second@corp.test>"]));
     let [stored, too_large] = [0, 1].map(|index| &read["attachments"][index]);
     assert_eq!((&stored["name"], &stored["media_type"]), (&json!("Май.csv"), &json!("text/csv")));
-    assert_eq!(bytes_of(stored).await, sheet.as_ref());
+    assert_eq!(download(stored).await, sheet.as_ref());
     assert_eq!((&too_large["media_type"], &too_large["id"]), (&json!("application/pdf"), &Value::Null));
     assert_contains(&too_large["not_stored"], "at most 1 MB");
 

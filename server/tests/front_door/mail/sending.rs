@@ -146,7 +146,7 @@ async fn a_send_waits_for_an_approver_who_sees_all_of_it_and_is_bound_to_the_ser
     let gateway = Gateway::start().await;
     let settings = [("AIHUMMER_SMTP_HOST", mailpit.address.as_str()), ("AIHUMMER_MAIL_FROM", SENDER)];
     configure(&gateway, &settings).await;
-    let (agent, admin) = (gateway.agent("clerk").await, Admin::of(&gateway).await);
+    let (agent, admin) = (gateway.agent("clerk").await, Person::admin(&gateway).await);
     let file = a_file(&gateway, &agent).await;
     let body = format!("{}The last words.", "A long line of the letter.\n".repeat(2000));
     let changes =

@@ -118,7 +118,7 @@ impl Mailpit {
     pub async fn attachment(&self, message: &Value, index: usize) -> Vec<u8> {
         let [id, part] =
             [&message["ID"], &message["Attachments"][index]["PartID"]].map(|id| id.as_str().unwrap());
-        bytes_of(&json!({"url": format!("{}/message/{id}/part/{part}", self.api)})).await
+        download(&json!({"url": format!("{}/message/{id}/part/{part}", self.api)})).await
     }
 }
 

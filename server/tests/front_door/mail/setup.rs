@@ -39,7 +39,7 @@ async fn both_kinds_of_tls_work_with_a_companys_authority_and_with_no_other() {
     }
     assert_eq!((starttls.count().await, implicit.count().await), (1, 1));
 
-    let admin = Admin::of(&gateway).await;
+    let admin = Person::admin(&gateway).await;
     let report = admin.check("mail").await;
     assert_contains(&report["Ok"], "takes mail from agents@corp.test");
     assert_contains(&report["Ok"], "Messages in INBOX: 0");

@@ -24,7 +24,7 @@ async fn pictures_are_drawn_as_asked_and_travel_as_files_and_as_mcp_content() {
     let (gateway, agent) = painter(&studio).await;
     let result = agent.mcp_call("image_generate", json!({"prompt": "Кот"})).await;
     let expected = png("1024x1024", "Кот\0".as_bytes());
-    assert_eq!(bytes_of(&result["structuredContent"]["file"]).await, expected);
+    assert_eq!(download(&result["structuredContent"]["file"]).await, expected);
     assert_eq!(media_of(&result), [("image", "image/png", expected)]);
 
     let arguments =
@@ -52,7 +52,7 @@ async fn pictures_are_drawn_as_asked_and_travel_as_files_and_as_mcp_content() {
         "Invalid size",
     );
 
-    let admin = Admin::of(&gateway).await;
+    let admin = Person::admin(&gateway).await;
     assert_contains(&admin.check("image_generate").await["Ok"], "lists painter-2");
     gateway.set("AIHUMMER_IMAGE_MODEL", "painter-1").await;
     assert_contains(&admin.check("edit_image").await["Err"], "Did you mean painter-2?");
@@ -71,25 +71,25 @@ async fn an_agent_edits_its_own_pictures_and_no_others() {
     let mask = draw(&agent, json!({"prompt": "hole"})).await;
     let wide = draw(&agent, json!({"prompt": "hole", "size": "1536x1024"})).await;
     let [cat_bytes, hat_bytes, mask_bytes] =
-        [bytes_of(&cat).await, bytes_of(&hat).await, bytes_of(&mask).await];
+        [download(&cat).await, download(&hat).await, download(&mask).await];
 
     let prompt = "Синий\r\n--\r\nContent-Disposition: form-data; name=\"model\"";
     let edited = agent.call("edit_image", json!({"image": cat["id"], "prompt": prompt, "n": 1})).await;
     let expected = [prompt.as_bytes(), b"\0image", &cat_bytes].concat();
-    assert_eq!(bytes_of(&edited.result()["file"]).await, png("1024x1024", &expected));
+    assert_eq!(download(&edited.result()["file"]).await, png("1024x1024", &expected));
 
     gateway.set("AIHUMMER_APPROVAL_TOOLS", "edit_image").await;
     let arguments =
         json!({"image": cat["id"], "more_images": [hat["id"]], "mask": mask["id"], "prompt": "p"});
     let id = agent.ask("edit_image", arguments).await;
-    let shown = Admin::of(&gateway)
+    let shown = Person::admin(&gateway)
         .await
         .page(&format!("approvals/{id}/files/{}", hat["id"].as_str().unwrap()))
         .await;
     assert_eq!(shown, hat_bytes);
     gateway.cli(&["approvals", "approve", &id]).await;
     let expected = [&b"p\0image[]"[..], &cat_bytes, b"image[]", &hat_bytes, b"mask", &mask_bytes].concat();
-    assert_eq!(bytes_of(&agent.outcome(&id).await.result()["file"]).await, png("1024x1024", &expected));
+    assert_eq!(download(&agent.outcome(&id).await.result()["file"]).await, png("1024x1024", &expected));
 
     let (stranger, sent) = (gateway.agent("stranger").await, studio.received().len());
     for (caller, arguments, expected) in [
@@ -140,7 +140,7 @@ async fn a_link_in_the_answer_is_judged_as_the_models_and_gets_no_key() {
     .await;
     let reply = agent.call("image_generate", json!({"prompt": "cat", "n": 3})).await;
     let result = reply.result();
-    assert_eq!([bytes_of(&result["files"][0]).await, bytes_of(&result["files"][1]).await], [&picture[..]; 2]);
+    assert_eq!([download(&result["files"][0]).await, download(&result["files"][1]).await], [&picture[..]; 2]);
     assert_eq!(result["revised_prompt"], "A grey cat");
     assert_contains(&result["note"], "Only 2 of the 3 pictures came. The image service gave something other");
     assert!(store.received().iter().all(|request| !request.headers.contains_key("authorization")));

@@ -10,8 +10,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Gateway, Stub, assert_contains},
-    mail::{Admin, bytes_of, configure},
+    files::download,
+    harness::{Gateway, Person, Stub, assert_contains},
+    mail::configure,
 };
 
 /// The blocks of an MCP result that follow its text: each one's type, media type and bytes.

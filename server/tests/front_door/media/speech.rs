@@ -29,7 +29,7 @@ async fn frames_of(gateway: &Gateway, wav: &[u8]) -> usize {
 #[tokio::test]
 async fn espeak_speaks_a_short_text_and_a_long_one_as_a_single_recording() {
     let ((_process, url), gateway) = tokio::join!(sidecar(), Gateway::start());
-    let (agent, admin) = (gateway.agent("speaker").await, Admin::of(&gateway).await);
+    let (agent, admin) = (gateway.agent("speaker").await, Person::admin(&gateway).await);
     assert!(!agent.tool_names().await.contains(&"tts".into()));
     gateway.set("AIHUMMER_TTS_URL", &url).await;
     let report = admin.check("tts").await;
@@ -44,7 +44,7 @@ async fn espeak_speaks_a_short_text_and_a_long_one_as_a_single_recording() {
     assert_contains(&admin.check("tts").await["Ok"], "bytes of wav");
 
     let result = agent.mcp_call("tts", json!({"text": "Ваш заказ отправлен.", "voice": "ru"})).await;
-    let wav = bytes_of(&result["structuredContent"]["file"]).await;
+    let wav = download(&result["structuredContent"]["file"]).await;
     assert_eq!(media_of(&result), [("audio", "audio/wav", wav.clone())]);
     assert!(wav.len() > 20_000);
     assert_eq!(frames_of(&gateway, &wav).await, (wav.len() - 44) / 2);
@@ -57,7 +57,7 @@ async fn espeak_speaks_a_short_text_and_a_long_one_as_a_single_recording() {
         expected.extend_from_slice(&direct.bytes().await.unwrap()[44..]);
     }
     let long = json!({"text": paragraphs.join("\n\n"), "speed": 2.5});
-    let wav = bytes_of(&agent.call("tts", long.clone()).await.result()["file"]).await;
+    let wav = download(&agent.call("tts", long.clone()).await.result()["file"]).await;
     assert!(wav[44..] == expected, "the samples are those of the two paragraphs, in order");
     assert_eq!(frames_of(&gateway, &wav).await, expected.len() / 2);
 
@@ -110,7 +110,7 @@ async fn mp3_parts_are_joined_without_the_tags_and_lengths_of_each() {
     let reply = agent.call("tts", json!({"text": text, "instructions": "calmly"})).await;
     let file = &reply.result()["file"];
     assert_eq!((&file["name"], &file["media_type"]), (&json!("speech.mp3"), &json!("audio/mpeg")));
-    assert_eq!(bytes_of(file).await, [b"one", b"two", b"six", b"ten"].map(|start| mp3_frame(start)).concat());
+    assert_eq!(download(file).await, [b"one", b"two", b"six", b"ten"].map(|start| mp3_frame(start)).concat());
     for request in service.received() {
         let mut body: Value = serde_json::from_str(&request.body).unwrap();
         assert!(body["input"].take().as_str().unwrap().ends_with("end."));

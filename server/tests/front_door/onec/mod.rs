@@ -8,10 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use self::base::{BUDGET, Base, PARTNERS, PASSWORD, PAYMENTS, STOCK, USER, basic, error, key};
-use crate::{
-    harness::{Agent, Gateway, Reply, Stub, assert_contains},
-    pairing::Admin,
-};
+use crate::harness::{Agent, Gateway, Person, Reply, Stub, assert_contains};
 
 const TOOL: &str = "onec_query";
 const URL: &str = "AIHUMMER_ONEC_URL";
@@ -223,7 +220,7 @@ async fn totals_count_a_day_whole_and_are_ordered_and_paged() {
 #[tokio::test]
 async fn each_failure_names_its_remedy_and_never_the_password() {
     let office = Office::start().await;
-    let (admin, elsewhere) = (Admin::of(&office.gateway).await, Stub::agreeable().await);
+    let (admin, elsewhere) = (Person::admin(&office.gateway).await, Stub::agreeable().await);
     let fail = |fault| office.base.state.lock().unwrap().fault = Some(fault);
     fail("<html>Log in".into_response());
     office.call("query", PARTNERS, json!({})).await.assert_error(502, "failed", "not as 1C's OData");

@@ -4,52 +4,11 @@ use futures::future::join_all;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::harness::{Agent, Gateway, Reply, assert_contains, eventually, http, run};
+use crate::harness::{Agent, Gateway, Person, Reply, assert_contains, http};
 
 const TOOL: &str = "generate_pairing_code";
 const WRONG: &str = "AAAA-AAAA";
 const BEHIND_A_PROXY: &[(&str, &str)] = &[("AIHUMMER_PUBLIC_URL", "https://tools.test")];
-
-/// An admin who is logged in to the pages.
-pub struct Admin {
-    url: String,
-    cookie: String,
-}
-
-impl Admin {
-    pub async fn of(gateway: &Gateway) -> Self {
-        let form = [("name", "ann"), ("password", "a long enough password"), ("next", "")];
-        let mut create = gateway.command(&["users", "create", "ann", "--role", "admin", "--password-stdin"]);
-        run(&mut create, form[1].1).await;
-        let login = http()
-            .post(format!("{}/admin/api/visitor/log_in", gateway.url))
-            .form(&form)
-            .send()
-            .await
-            .unwrap();
-        let cookie = login.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().into();
-        Self { url: gateway.url.clone(), cookie }
-    }
-
-    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        http().request(method, format!("{}/admin/{path}", self.url)).header("cookie", &self.cookie)
-    }
-
-    /// What "Test connection" says.
-    pub async fn check(&self, tool: &str) -> Value {
-        Reply::of(self.request(Method::POST, "api/check_tool").form(&[("name", tool)])).await.body
-    }
-
-    /// Every record, once that of this call is among them.
-    pub async fn activity_after(&self, call: &Reply) -> String {
-        eventually("the call is recorded", async || {
-            let export =
-                self.request(Method::GET, "activity.csv").send().await.unwrap().text().await.unwrap();
-            export.contains(call.id()).then_some(export)
-        })
-        .await
-    }
-}
 
 async fn new_code(agent: &Agent) -> String {
     agent.call(TOOL, json!({})).await.result()["code"].as_str().unwrap().into()
@@ -78,7 +37,7 @@ async fn validate(gateway: &Gateway, token: &str) -> Reply {
 async fn a_code_gives_one_token_on_any_replica_until_the_device_is_revoked() {
     let gateway = Gateway::start_with(BEHIND_A_PROXY).await;
     let replica = gateway.install.serve(BEHIND_A_PROXY, &[]).await;
-    let (agent, admin) = (gateway.agent("desk").await, Admin::of(&gateway).await);
+    let (agent, admin) = (gateway.agent("desk").await, Person::admin(&gateway).await);
     let issued = agent.call(TOOL, json!({"label": "Anna"})).await.result().clone();
     let code = issued["code"].as_str().unwrap();
     assert_eq!(code.split('-').map(str::len).collect::<Vec<_>>(), [4, 4]);
@@ -104,15 +63,11 @@ async fn a_code_gives_one_token_on_any_replica_until_the_device_is_revoked() {
     assert_contains(admin.check(TOOL).await, "Paired devices: 1.");
     assert_eq!(gateway.sql("SELECT code_hash FROM pairing_codes").await, [""; 0]);
     for (text, found) in [("СКАНЕР", 1), ("anna", 1), ("%", 0), ("_", 0)] {
-        let list =
-            Reply::of(admin.request(Method::POST, "api/devices").json(&json!({"text": text}))).await.body;
+        let list = Reply::of(admin.post("devices").json(&json!({"text": text}))).await.body;
         assert_eq!((list["devices"].as_array().unwrap().len(), &list["total"]), (found, &json!(1)), "{text}");
     }
 
-    let revoke = async || {
-        Reply::of(admin.request(Method::POST, "api/revoke_device").form(&[("id", device["id"].as_str())]))
-            .await
-    };
+    let revoke = async || Reply::of(admin.post("revoke_device").form(&[("id", device["id"].as_str())])).await;
     assert_eq!(revoke().await.http, 200);
     validate(&replica, token).await.assert_error(401, "refused", "revoked");
     assert_contains(revoke().await.body, "not paired any more");
@@ -127,7 +82,7 @@ async fn a_code_gives_one_token_on_any_replica_until_the_device_is_revoked() {
 #[tokio::test]
 async fn a_device_token_opens_nothing_and_neither_it_nor_a_code_is_kept() {
     let gateway = Gateway::start().await;
-    let (agent, admin) = (gateway.agent("desk").await, Admin::of(&gateway).await);
+    let (agent, admin) = (gateway.agent("desk").await, Person::admin(&gateway).await);
     let (used, open) = (new_code(&agent).await, new_code(&agent).await);
     let token = pair(&gateway, &used).await;
 

@@ -1,7 +1,7 @@
 //! The "Test connection" button of each tool's page.
 
 use super::*;
-use crate::harness::{assert_contains, run};
+use crate::harness::{Person, assert_contains};
 
 #[tokio::test]
 async fn a_self_check_says_what_works_or_what_to_fix() {
@@ -11,23 +11,11 @@ async fn a_self_check_says_what_works_or_what_to_fix() {
         .route("/good/meta", answer(200, &[], "{}"))
         .route("/bad/meta", answer(401, &[], r#"{"message": "Bad credentials"}"#));
     let Web { gateway, site, .. } = Web::start(router).await;
-    let password = "a long enough password";
-    run(&mut gateway.command(&["users", "create", "ann", "--role", "admin", "--password-stdin"]), password)
-        .await;
-    let post = |path: &str| http().post(format!("{}/admin/api/{path}", gateway.url));
-    let login = post("visitor/log_in")
-        .form(&[("name", "ann"), ("password", password), ("next", "")])
-        .send()
-        .await
-        .unwrap();
-    let cookie = login.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
-    let check = async |tool| {
-        Reply::of(post("check_tool").header("cookie", cookie).form(&[("name", tool)])).await.body
-    };
+    let admin = Person::admin(&gateway).await;
 
     for tool in ["web_fetch", "http_request"] {
         assert_contains(
-            check(tool).await,
+            admin.check(tool).await,
             &format!(r#""Ok":"It may reach public addresses, and {}."#, site.address),
         );
     }
@@ -39,7 +27,7 @@ async fn a_self_check_says_what_works_or_what_to_fix() {
         ("github_get_file", "AIHUMMER_GITHUB_URL", "bad", r#""Err":"GitHub rejected the token"#),
     ] {
         gateway.set(setting, &format!("{}/{path}", site.url)).await;
-        assert_contains(check(tool).await, expected);
+        assert_contains(admin.check(tool).await, expected);
     }
     assert_eq!(site.received()[0].path, "/on/search?format=json", "a check must search for nothing");
 }

@@ -58,8 +58,11 @@ impl Command {
         }
     }
 
-    /// Outside text: a literal can hold any letter, and none is syntax.
-    pub fn literal(&mut self, text: &str) {
+    /// Outside text, none of which becomes syntax. A literal can hold any letter, but costs a round trip.
+    pub fn text(&mut self, text: &str) {
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return self.word(&quoted(text));
+        }
         self.word(&format!("{{{}}}", text.len()));
         self.0.push(text.into());
     }
@@ -95,6 +98,10 @@ impl Session for Imap {
         }
     }
 
+    fn wire(&self) -> &Wire {
+        self.0.get_ref().get_ref()
+    }
+
     async fn is_alive(&mut self) -> bool {
         self.0.run_command_and_check_ok("NOOP").await.is_ok()
     }
@@ -120,14 +127,14 @@ impl Imap {
 
     /// Opens a folder for reading only, and gives the number of its messages.
     pub async fn examine(&mut self, server: &Server, folder: &str) -> Result<u32, ToolError> {
-        let name = utf7_imap::encode_utf7_imap(folder.into()).replace('\\', r"\\").replace('"', "\\\"");
+        let name = quoted(&utf7_imap::encode_utf7_imap(folder.into()));
         let mut count = 0;
         let collect = |response: &Response<'_>| {
             if let Response::MailboxData(MailboxDatum::Exists(exists)) = response {
                 count = *exists;
             }
         };
-        let Err(words) = self.run(server, Command::new(format!("EXAMINE \"{name}\"")), collect).await? else {
+        let Err(words) = self.run(server, Command::new(format!("EXAMINE {name}")), collect).await? else {
             return Ok(count);
         };
         let folders = self.folders(server).await?;
@@ -219,6 +226,10 @@ impl Fetched {
         }
         message
     }
+}
+
+fn quoted(printable: &str) -> String {
+    format!("\"{}\"", printable.replace('\\', r"\\").replace('"', "\\\""))
 }
 
 fn role(attribute: &NameAttribute) -> Option<&'static str> {

@@ -15,6 +15,8 @@ use crate::{
 
 const MAX_HEADER_CHARS: usize = 300;
 const MAX_NAME_CHARS: usize = 100;
+/// The longest that SMTP carries. Help desks do use over a hundred.
+const MAX_ADDRESS_CHARS: usize = 254;
 const MAX_ADDRESSES: usize = 30;
 const MAX_REFERENCES: usize = 20;
 pub const MAX_ATTACHMENTS: usize = 50;
@@ -82,8 +84,8 @@ fn summary(message: &Message, max_addresses: usize) -> Value {
 fn addresses(header: Option<&Address>, most: usize) -> Value {
     let Some(header) = header else { return Value::Null };
     let shown = |address: &mail_parser::Addr| {
-        let [name, email] =
-            [address.name(), address.address()].map(|part| excerpt(part.unwrap_or_default(), MAX_NAME_CHARS));
+        let name = excerpt(address.name().unwrap_or_default(), MAX_NAME_CHARS);
+        let email = excerpt(address.address().unwrap_or_default(), MAX_ADDRESS_CHARS);
         match name.replace(['"', '\\'], "") {
             name if name.is_empty() => email,
             name if name.chars().all(|letter| letter.is_alphanumeric() || letter == ' ') => {

@@ -174,7 +174,7 @@ fn search_command(arguments: &Arguments) -> Result<Option<Command>, ToolError> {
     keys.iter().for_each(|key| command.word(key));
     for (key, argument, text) in &terms {
         command.word(key);
-        command.literal(plain_term(argument, text)?);
+        command.text(plain_term(argument, text)?);
     }
     Ok((!keys.is_empty() || !terms.is_empty()).then_some(command))
 }

@@ -10,16 +10,20 @@ use aihummer_runtime::{Settings, Setup, ToolError};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::server::Server;
+use super::{server::Server, wire::Wire};
 
 /// Servers allow one user about ten connections, which replicas and people share.
 const MAX_CONNECTIONS: usize = 4;
 const MAX_IDLE: Duration = Duration::from_secs(60);
+/// A close shows on the wire. Only a long pause is worth a round trip, as a firewall may drop it in silence.
+const PROBE_AFTER: Duration = Duration::from_secs(20);
 const PROBE_TIME_LIMIT: Duration = Duration::from_secs(2);
 
 pub trait Session: Sized + Send {
     fn open(server: &Server, setup: &Setup, who: Who)
     -> impl Future<Output = Result<Self, ToolError>> + Send;
+
+    fn wire(&self) -> &Wire;
 
     fn is_alive(&mut self) -> impl Future<Output = bool> + Send;
 }
@@ -58,11 +62,17 @@ impl<S: Session> Pool<S> {
     }
 
     async fn kept(&self, current: &Arc<Settings>) -> Option<S> {
-        let (mut session, ..) = {
+        let (mut session, _, since) = {
             let mut idle = self.idle.lock();
             idle.retain(|(_, settings, since)| Arc::ptr_eq(settings, current) && since.elapsed() < MAX_IDLE);
             idle.pop()?
         };
+        if !session.wire().is_quiet() {
+            return None;
+        }
+        if since.elapsed() < PROBE_AFTER {
+            return Some(session);
+        }
         let is_alive = tokio::time::timeout(PROBE_TIME_LIMIT, session.is_alive()).await;
         is_alive.unwrap_or_default().then_some(session)
     }

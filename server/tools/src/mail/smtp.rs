@@ -21,7 +21,7 @@ use crate::web::excerpt;
 const MECHANISMS: [Mechanism; 2] = [Mechanism::Plain, Mechanism::Login];
 const MAX_REPLY_CHARS: usize = 300;
 
-pub struct Smtp(AsyncSmtpConnection);
+pub struct Smtp(AsyncSmtpConnection, Wire);
 
 impl Session for Smtp {
     async fn open(server: &Server, setup: &Setup, who: Who) -> Result<Self, ToolError> {
@@ -41,6 +41,10 @@ impl Session for Smtp {
         Ok(smtp)
     }
 
+    fn wire(&self) -> &Wire {
+        &self.1
+    }
+
     async fn is_alive(&mut self) -> bool {
         self.0.test_connected().await
     }
@@ -48,8 +52,11 @@ impl Session for Smtp {
 
 impl Smtp {
     async fn greet(server: &Server, wire: Wire) -> Result<Self, ToolError> {
-        let greeted = AsyncSmtpConnection::connect_with_transport(Box::new(wire), &ClientId::default()).await;
-        greeted.map(Self).map_err(|error| failure(server, "the connection", &error))
+        let stream = Box::new(wire.clone());
+        let greeted = AsyncSmtpConnection::connect_with_transport(stream, &ClientId::default()).await;
+        greeted
+            .map(|connection| Self(connection, wire))
+            .map_err(|error| failure(server, "the connection", &error))
     }
 
     async fn log_in(&mut self, server: &Server) -> Result<(), ToolError> {

@@ -5,7 +5,7 @@ use std::{
     net::SocketAddr,
     pin::Pin,
     sync::Arc,
-    task::{Context, Poll},
+    task::{Context, Poll, Waker},
 };
 
 use lettre::transport::smtp::client::AsyncTokioStream;
@@ -30,6 +30,12 @@ impl Wire {
 
     pub fn starting_with(self, prelude: &'static [u8]) -> Self {
         Self { prelude, ..self }
+    }
+
+    /// Whether the peer has neither spoken nor hung up. If it has spoken, a byte of that is lost.
+    pub fn is_quiet(&self) -> bool {
+        let (mut context, mut byte) = (Context::from_waker(Waker::noop()), [0]);
+        self.stream.lock().as_mut().poll_read(&mut context, &mut ReadBuf::new(&mut byte)).is_pending()
     }
 }
 
