@@ -6,6 +6,7 @@ mod bulk;
 mod connections;
 mod monitoring;
 mod openapi;
+mod pairing;
 mod refusal;
 mod rest;
 mod site;
@@ -39,6 +40,7 @@ pub fn router(runtime: Runtime, library: Arc<Library>, site: Site) -> Router {
         .route("/v1/files/{id}", get(rest::get_file))
         .with_state(runtime.clone())
         .merge(monitoring::router(runtime.clone()))
+        .merge(pairing::router(runtime.clone()))
         .merge(admin::router(runtime, library))
         .fallback(async || {
             Refusal::new(

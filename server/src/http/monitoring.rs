@@ -1,8 +1,5 @@
 //! What load balancers and Prometheus ask.
 
-#[path = "pairing.rs"]
-mod pairing;
-
 use std::sync::Arc;
 
 use aihummer_model::AdminError;
@@ -24,8 +21,7 @@ pub fn router(runtime: Runtime) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
-        .with_state((runtime.clone(), Arc::default()))
-        .merge(pairing::router(runtime))
+        .with_state((runtime, Arc::default()))
 }
 
 async fn ready(State((runtime, readiness)): Watched) -> (StatusCode, String) {

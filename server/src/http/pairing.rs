@@ -15,7 +15,7 @@ use axum::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::http::{
+use super::{
     Refusal, Site,
     agent::bearer_token,
     refusal::{TOO_LARGE, UNAUTHORIZED},
