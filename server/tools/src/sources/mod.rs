@@ -3,11 +3,12 @@
 mod credentials;
 mod mcp;
 mod openapi;
+mod schema;
 
 use std::sync::Arc;
 
 use aihummer_runtime::ToolSource;
 
 pub fn kinds() -> Vec<Arc<dyn ToolSource>> {
-    vec![]
+    vec![Arc::new(openapi::OpenApi)]
 }

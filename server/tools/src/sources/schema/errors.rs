@@ -33,10 +33,14 @@ fn add(error: &ValidationError, root: &Shape, names: &Names, problems: &mut Vec<
             let known = shape.into_iter().flat_map(|shape| &shape.properties);
             let known: Vec<&str> = known.map(|(name, _)| names.advertised(name)).collect();
             let unknown = web::excerpt(unexpected.first().map_or("", String::as_str), 64);
-            let hint = did_you_mean(&unknown, known.iter().copied().filter(|name| *name != unknown));
-            let listed =
-                if known.is_empty() { String::new() } else { format!(" It takes: {}", known.join(", ")) };
-            format!("{subject} cannot have {unknown:?}.{hint}{listed}").trim_end_matches('.').into()
+            match known.contains(&names.advertised(&unknown)) {
+                true => format!("{} does not go with the other fields given", field(&unknown)),
+                false => {
+                    let hint = did_you_mean(&unknown, known.iter().copied());
+                    let listed = if known.is_empty() { "nothing".into() } else { known.join(", ") };
+                    format!("{subject} cannot have {unknown:?}.{hint} It takes: {listed}")
+                }
+            }
         }
         Kind::Enum { options } => format!("{subject} must be one of {options}"),
         Kind::FalseSchema => format!("{subject} must be left out"),

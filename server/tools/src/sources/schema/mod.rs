@@ -8,9 +8,12 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+use std::sync::LazyLock;
+
 use aihummer_runtime::ToolError;
 use jsonschema::ValidationError;
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use self::{names::Names, shape::Shape};
@@ -78,6 +81,13 @@ fn drop_foreign_patterns(node: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(drop_foreign_patterns),
         _ => {}
     }
+}
+
+/// A description on one line, with `[words](address)` as its words: addresses would take most of its room.
+pub(super) fn brief(markdown: &str, max_chars: usize) -> String {
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[([^\[\]]*)\]\([^()\s]*\)").expect("the pattern is valid"));
+    web::excerpt(&LINK.replace_all(markdown, "$1"), max_chars)
 }
 
 /// What a `$ref` such as `#/components/schemas/Pet` names in its own document.

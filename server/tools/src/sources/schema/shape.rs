@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{follow_pointer, names::Names, one_or_many};
+use super::{brief, follow_pointer, names::Names, one_or_many};
 use crate::web;
 
 /// Levels of objects and arrays. A large schema is shown with fewer, until it fits.
@@ -281,7 +281,7 @@ fn own_keywords(node: &Value) -> Shape {
     }
 
     let description = node["description"].as_str().or(node["title"].as_str());
-    shape.description = web::excerpt(description.unwrap_or_default(), MAX_DESCRIPTION_CHARS);
+    shape.description = brief(description.unwrap_or_default(), MAX_DESCRIPTION_CHARS);
     let noted = NOTED.iter().filter(|(keyword, _)| !node[keyword].is_null());
     shape.notes.extend(noted.map(|(keyword, label)| match &node[keyword] {
         Value::String(text) if *keyword != "default" => note(label, text),

@@ -21,7 +21,7 @@ fn chain(count: usize, link: impl Fn(Value) -> Value) -> Value {
 #[test]
 fn what_the_subset_cannot_say_goes_into_descriptions() {
     let original = json!({"additionalProperties": false, "required": ["size", "ghost"], "properties": {
-        "size": {"type": "integer", "enum": [1, 2], "description": "Two\nlines.", "default": 1},
+        "size": {"type": "integer", "enum": [1, 2], "description": "Two\n[lines](#a).", "default": 1},
         "state": {"anyOf": [{"type": "null"}, {"const": "on"}, {"const": "off"}]},
         "id": {"type": ["integer", "string"]},
         "list": {"type": "array"},
@@ -66,6 +66,7 @@ fn errors_say_what_to_change() {
         "due": {"type": ["string", "null"]},
         "state": {"enum": ["open", "closed"]},
         "code": {"type": "string", "pattern": "(?<"},
+        "pay": {"oneOf": [{"properties": {"card": {}}, "additionalProperties": false}, {"properties": {"iban": {}}, "required": ["bic"], "minProperties": 3}]},
         "owner": {"anyOf": [{"type": "null"}, {"type": "object", "required": ["id"]}]},
     }});
     assert_eq!(accept(&schema, &json!({"title": "a"})).unwrap(), json!({"title": "a", "due": null}));
@@ -74,6 +75,7 @@ fn errors_say_what_to_change() {
         (json!({"title": "long"}), "title is longer than 3 characters"),
         (json!({"title": "a", "stat": 1}), "cannot have \"stat\". Did you mean state? It takes: title, due,"),
         (json!({"title": "a", "state": "shut"}), "state must be one of [\"open\",\"closed\"]"),
+        (json!({"title": "a", "pay": {"iban": 1}}), "pay.iban does not go with the other fields given"),
         (json!({"title": "a", "owner": {}}), ": owner.id is missing."),
     ] {
         let message = refusal(&schema, arguments);
