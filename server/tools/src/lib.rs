@@ -20,6 +20,7 @@ mod pairing;
 mod query;
 mod search_knowledge;
 mod sources;
+mod tool_search;
 mod web;
 mod web_fetch;
 mod web_search;
@@ -59,6 +60,7 @@ pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
     tools.extend(pairing::tools());
     tools.extend(bitrix24::tools());
     tools.extend(onec_query::tools());
+    tools.push(typed(tool_search::ToolSearch::default()));
     tools.push(aihummer_runtime::tool_call());
     tools
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::packaged;
+use super::{column, packaged};
 use crate::harness::{Agent, Gateway, Stub};
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
@@ -83,6 +83,10 @@ async fn githubs_api_is_imported_whole_and_can_be_called() {
     assert_eq!((try_each_tool(&gateway).await, server.connections()), (1234, 0));
 
     let agent = gateway.agent("searcher").await;
+    assert_eq!(agent.tool_names().await, ["call_result", "tool_call", "tool_search"]);
+    let found = agent.call("tool_search", json!({"query": "change the title of a pull request"})).await;
+    assert!(column(&found.result()["hits"], "name").contains(&"document_pulls_update"), "{}", found.body);
+
     let arguments = json!({"owner": "acme", "repo": "site", "path": "src/main.rs", "ref": "a/b"});
     agent
         .call("tool_call", json!({"name": "document_repos_get_content", "arguments": arguments}))

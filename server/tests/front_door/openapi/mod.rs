@@ -1,4 +1,4 @@
-//! OpenAPI documents as sources.
+//! OpenAPI documents as sources, and `tool_search` over them.
 
 mod access;
 mod bodies;
@@ -6,6 +6,7 @@ mod documents;
 mod examples;
 mod parameters;
 mod replies;
+mod search;
 
 use std::path::PathBuf;
 
