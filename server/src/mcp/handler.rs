@@ -4,7 +4,10 @@ use std::{pin::pin, sync::Arc};
 
 use aihummer_runtime::{CallOptions, Caller, ListFormat, Progress, Runtime, Snapshot};
 use axum::http::request::Parts;
-use futures::StreamExt;
+use futures::{
+    FutureExt, StreamExt,
+    future::{Either, join, select},
+};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -17,9 +20,12 @@ use rmcp::{
     service::{RequestContext, SubscriptionContext},
 };
 use serde_json::json;
+use tokio::sync::{mpsc, oneshot};
 
 use super::{changes, result};
 use crate::http::Agent;
+
+const MAX_QUEUED_REPORTS: usize = 1024;
 
 type Context = RequestContext<RoleServer>;
 
@@ -73,16 +79,25 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = caller(&context)?;
+        let (reports, mut queue) = mpsc::channel(MAX_QUEUED_REPORTS);
         let options = CallOptions {
             request_tag: Some(json!(context.id).to_string()),
-            progress: progress(&context),
+            progress: progress(&context, reports),
             ..CallOptions::default()
         };
         let call =
             self.0.call_as(&caller, &request.name, request.arguments.unwrap_or_default().into(), options);
+        let (under_way, mut ended) = oneshot::channel::<()>();
+        let call = call.inspect(|_| drop(under_way));
+        // The reports that were made go out before the result, which ends the stream.
+        let reporting = async {
+            while let Either::Left((Some(report), _)) = select(pin!(queue.recv()), &mut ended).await {
+                drop(context.peer.notify_progress(report).await);
+            }
+        };
         // `rmcp` keeps a handler going when its client hangs up.
-        let outcome =
-            context.ct.run_until_cancelled(call).await.ok_or_else(|| internal("The client has left."))?;
+        let both = context.ct.run_until_cancelled(join(call, reporting)).await;
+        let (outcome, ()) = both.ok_or_else(|| internal("The client has left."))?;
         Ok(result::of(&self.0, &caller, outcome).await.into())
     }
 
@@ -160,19 +175,13 @@ fn caller(context: &Context) -> Result<Arc<Caller>, ErrorData> {
     agent.map(|Agent(caller)| caller.clone()).ok_or_else(|| internal("The request has no agent."))
 }
 
-/// Through one task, so that the reports keep their order.
-fn progress(context: &Context) -> Option<Progress> {
-    let (token, peer) = (context.meta.get_progress_token()?, context.peer.clone());
-    let (reports, mut queue) = tokio::sync::mpsc::unbounded_channel();
-    tokio::spawn(async move {
-        while let Some(report) = queue.recv().await {
-            drop(peer.notify_progress(report).await);
-        }
-    });
+/// A client that reads more slowly than a tool reports misses some reports.
+fn progress(context: &Context, reports: mpsc::Sender<ProgressNotificationParam>) -> Option<Progress> {
+    let token = context.meta.get_progress_token()?;
     Some(Arc::new(move |done, total, message| {
         let mut report = ProgressNotificationParam::new(token.clone(), done);
         (report.total, report.message) = (total, Some(message.to_owned()).filter(|words| !words.is_empty()));
-        drop(reports.send(report));
+        drop(reports.try_send(report));
     }))
 }
 
