@@ -21,6 +21,10 @@ fn main() -> ExitCode {
     if is_command(aihummer_tools::WORKER_COMMAND) {
         return aihummer_tools::run_worker().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    if let Some(code) = aihummer_tools::source_kinds().iter().find_map(|kind| kind.run_helper(&first)) {
+        return code;
+    }
     let command = cli::Cli::parse();
     let outcome = logging::start(is_command("serve")).and_then(|()| {
         let tasks = tokio::runtime::Runtime::new()?;

@@ -1,6 +1,6 @@
 //! HTTP requests with capped time, redirects and size.
 
-use std::{error::Error, io, time::Duration};
+use std::{error::Error, io, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
@@ -13,7 +13,7 @@ use tower::ServiceExt;
 use tower_http::decompression::Decompression;
 use url::{Position, Url};
 
-use crate::{DialError, Egress, Refusal, Target, Who, transport::Transport};
+use crate::{DialError, Egress, Refusal, Target, Who, guard::Era, transport::Transport};
 
 const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; aihummer/", env!("CARGO_PKG_VERSION"), ")");
 
@@ -124,6 +124,17 @@ impl Egress {
         Err(failed(HttpFailure::TooManyRedirects(request.max_redirects)))
     }
 
+    /// What comes before any sending. It gives the pools to send with.
+    pub(crate) fn admit(&self, request: &mut Request, who: Who) -> Result<Arc<Era>, HttpError> {
+        let unsent = |failure| HttpError { failure, maybe_sent: false };
+        if let Some(credentials) = take_credentials(&mut request.url) {
+            request.headers.entry(header::AUTHORIZATION).or_insert(credentials);
+        }
+        let target = Target::of(&request.url).map_err(|_| unsent(HttpFailure::BadUrl))?;
+        let era = self.screen(&target, who).and_then(|()| self.era(&target));
+        era.map_err(|refusal| unsent(DialError::from(refusal).into()))
+    }
+
     /// One request and its response.
     async fn exchange(
         &self,
@@ -131,13 +142,7 @@ impl Egress {
         who: Who,
         deadline: Instant,
     ) -> Result<Response, HttpError> {
-        let unsent = |failure| HttpError { failure, maybe_sent: false };
-        if let Some(credentials) = take_credentials(&mut request.url) {
-            request.headers.entry(header::AUTHORIZATION).or_insert(credentials);
-        }
-        let target = Target::of(&request.url).map_err(|_| unsent(HttpFailure::BadUrl))?;
-        let era = self.screen(&target, who).and_then(|()| self.era(&target));
-        let era = era.map_err(|refusal| unsent(DialError::from(refusal).into()))?;
+        let era = self.admit(request, who)?;
 
         // The server may close a kept connection just as it is used. A read is then tried again; a write
         // would be left in doubt, so it gets a connection of its own.
@@ -200,7 +205,7 @@ impl Request {
         self.headers = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
     }
 
-    fn message(&self) -> Option<http::Request<Full<Bytes>>> {
+    pub(crate) fn message(&self) -> Option<http::Request<Full<Bytes>>> {
         let mut message = http::Request::new(Full::new(self.body.clone()));
         *message.method_mut() = self.method.clone();
         *message.uri_mut() = self.url[..Position::AfterQuery].parse().ok().filter(|_| is_web(&self.url))?;
@@ -279,7 +284,7 @@ fn is_web(url: &Url) -> bool {
 }
 
 /// Finds our own error among the causes, or else the deepest one.
-fn failure_of(error: &(dyn Error + 'static)) -> HttpFailure {
+pub(crate) fn failure_of(error: &(dyn Error + 'static)) -> HttpFailure {
     if let Some(error) = error.downcast_ref::<DialError>() {
         return error.clone().into();
     }

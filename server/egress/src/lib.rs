@@ -1,7 +1,7 @@
 //! The address classifier and the only way out to the network.
 //!
 //! Everything leaves through [`Egress::dial`], which resolves a name, judges each address and connects to
-//! one that it judged. [`Egress::send`] and [`GuardProxy`] speak HTTP on top of it.
+//! one that it judged. [`Egress::send`], [`Egress::open`] and [`GuardProxy`] speak HTTP on top of it.
 
 mod allow;
 mod client;
@@ -13,6 +13,7 @@ mod guard_proxy;
 mod policy;
 mod ranges;
 mod resolver;
+mod stream;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -28,5 +29,6 @@ pub use guard::{Egress, Protection};
 pub use guard_proxy::GuardProxy;
 pub use policy::{Policy, Reason, Refusal, Who};
 pub use ranges::{Range, classify};
+pub use stream::{Chunks, Reuse};
 pub use target::Target;
 pub use tls::{install_tls_provider, read_ca_file};

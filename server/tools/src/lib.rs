@@ -16,6 +16,7 @@ mod media;
 mod memory_search;
 mod memory_store;
 mod onec_query;
+mod own_process;
 mod pairing;
 mod query;
 mod search_knowledge;

@@ -52,6 +52,12 @@ pub trait ToolSource: Send + Sync {
 
     /// It starts nothing, as the CLI calls it too. A change of the set-up or of the air gap opens a source anew.
     fn open(&self, config: Arc<SourceConfig>, setup: &Setup) -> Arc<dyn LiveSource>;
+
+    /// A kind may start the binary as its helper process. This is that process's whole life, if the first
+    /// argument is the kind's own.
+    fn run_helper(&self, _first_argument: &std::ffi::OsStr) -> Option<std::process::ExitCode> {
+        None
+    }
 }
 
 /// One source, in one process.

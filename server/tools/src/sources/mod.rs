@@ -10,5 +10,5 @@ use std::sync::Arc;
 use aihummer_runtime::ToolSource;
 
 pub fn kinds() -> Vec<Arc<dyn ToolSource>> {
-    vec![Arc::new(openapi::OpenApi)]
+    vec![Arc::new(openapi::OpenApi), Arc::new(mcp::Mcp::default())]
 }

@@ -3,7 +3,6 @@
 
 use std::{
     io::{self, BufRead, Read, Write},
-    path::PathBuf,
     process::Stdio,
     sync::mpsc,
     time::Duration,
@@ -11,11 +10,10 @@ use std::{
 
 use aihummer_runtime::ToolError;
 use parking_lot::Mutex;
-use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::{Child, ChildStdin, ChildStdout, Command},
+    process::{Child, ChildStdin, ChildStdout},
     sync::Semaphore,
     time::timeout,
 };
@@ -24,7 +22,7 @@ use super::{
     extract::{Extracted, Job, extract},
     import::FileKind,
 };
-use crate::mail::Letter;
+use crate::{mail::Letter, own_process};
 
 /// The argument with which the binary must call [`run_worker`].
 pub const WORKER_COMMAND: &str = "extract-worker";
@@ -122,17 +120,8 @@ impl Workers {
 
 impl Worker {
     fn start() -> io::Result<Self> {
-        // On Linux this is the running binary even after an upgrade has replaced its file.
-        let binary = if cfg!(target_os = "linux") {
-            PathBuf::from("/proc/self/exe")
-        } else {
-            std::env::current_exe()?
-        };
-        let mut command = Command::new(binary);
-        // In a group of its own, Ctrl-C does not end it before the server has finished its calls.
-        command.arg0("aihummer").arg(WORKER_COMMAND).env_clear().process_group(0).kill_on_drop(true);
-        // By default the allocator reserves 1 GiB at once, all of which would count against the limit.
-        command.env("MIMALLOC_ARENA_RESERVE", "64MiB");
+        let mut command = own_process::command(WORKER_COMMAND)?;
+        command.kill_on_drop(true);
         let mut process =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (input, output) =
@@ -153,14 +142,9 @@ impl Worker {
 /// The life of a worker process. It ends when its input does, even in the middle of a document, so none
 /// outlives its server.
 pub fn run_worker() -> io::Result<()> {
-    for (resource, limit) in [(Resource::Data, MAX_MEMORY_BYTES), (Resource::Core, 0)] {
-        let limit =
-            rustix::process::getrlimit(resource).current.map_or(limit, |inherited| inherited.min(limit));
-        setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) })?;
-    }
-    // Both only put the server first, and the second exists on Linux alone.
+    own_process::limit_memory(MAX_MEMORY_BYTES)?;
+    // It only puts the server first.
     let _ = rustix::process::nice(NICENESS);
-    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
 
     let (sender, jobs) = mpsc::channel::<(Task, Vec<u8>)>();
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
