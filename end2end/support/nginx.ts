@@ -2,18 +2,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 
 import { type Gateway, ROOT, run } from "./gateway.ts";
-
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 /** Its files, `fullchain.pem` and `aihummer.log` among them, are in the first gateway's scratch folder. Gives its stop. */
 export async function startNginx(url: URL, gateways: Gateway[], changes: [string, string][] = []): Promise<() => Promise<void>> {

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
 import { Gateway } from "../../support/gateway.ts";
-import { freePort, startNginx } from "../../support/nginx.ts";
+import { startNginx } from "../../support/nginx.ts";
+import { freePort } from "../../support/server.ts";
 import { PASSWORD, expect, hydrated, logInByForm, test, visit } from "./support/fixtures.ts";
 
 const ROUND_ROBIN: [string, string][] = [

@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { run } from "../../support/gateway.ts";
-import { freePort, startNginx } from "../../support/nginx.ts";
+import { startNginx } from "../../support/nginx.ts";
+import { freePort } from "../../support/server.ts";
 import { PASSWORD, expect, hydrated, test, visit } from "./support/fixtures.ts";
 
 // Chromium and curl take any name under localhost for loopback, while the gateway takes it for a stranger's.
