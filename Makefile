@@ -2,6 +2,7 @@ CARGO := .ci/cargo
 PYTHON := target/python/bin
 PYTHON_READY := target/python/.installed
 NODE_READY := end2end/node_modules/.package-lock.json
+CONTEXTFORGE_READY := target/contextforge/.installed
 PROGRAMS_READY := target/programs/bin/mailpit
 RELEASE := target/release/aihummer
 BINARY := $(RELEASE)
@@ -50,13 +51,14 @@ lint: compiler $(NODE_READY) $(PYTHON_READY)
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	$(CARGO) clippy --locked $(WASM) -- -D warnings
 	npm --prefix end2end run lint
-	$(PYTHON)/ruff check --no-cache end2end
-	$(PYTHON)/mypy --strict --cache-dir target/mypy --exclude node_modules end2end
+	$(PYTHON)/ruff check --no-cache end2end server/tests/front_door/mcp_sources
+	$(PYTHON)/mypy --strict --cache-dir target/mypy --exclude node_modules end2end server/tests/front_door/mcp_sources
 	shellcheck .ci/*
 	luacheck -q end2end/bench/*.lua
 
 # make bench [DATA=folder] [ONLY="section …"]
-bench: build test-programs $(NODE_READY) $(PYTHON_READY)
+bench: build test-programs $(NODE_READY) $(PYTHON_READY) $(CONTEXTFORGE_READY)
+	$(CARGO) build --locked --release --example bare_mcp
 	.ci/install wrk:wrk
 	GATEWAY_BINARY="$(CURDIR)/target/release/aihummer" npm --prefix end2end run -s bench -- --data="$(abspath $(DATA))" $(ONLY)
 
@@ -85,4 +87,10 @@ $(PYTHON_READY): end2end/requirements.txt
 	python3 -c 'import ensurepip' || .ci/install python3-venv:python3-venv
 	python3 -m venv target/python
 	$(PYTHON)/pip install -q -r $<
+	touch $@
+
+# Only the benchmark's peer. It needs an older MCP SDK than the tests do.
+$(CONTEXTFORGE_READY): end2end/bench/peers/contextforge.txt | $(PYTHON_READY)
+	python3 -m venv target/contextforge
+	target/contextforge/bin/pip install -q -r $<
 	touch $@

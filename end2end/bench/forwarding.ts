@@ -1,3 +1,109 @@
-import type { Section } from "./report.ts";
+// A read-only call to an imported tool, beside the direct call and beside ContextForge. Key check, policy and recording are on.
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 
-export const forwarding: Section = () => Promise.resolve([]);
+import { BINARY, Gateway } from "../support/gateway.ts";
+import { startServer } from "../support/server.ts";
+import { describe, type Load, load, MCP_HEADERS, mcpCall, type Target } from "./load.ts";
+import { startContextForge } from "./peers/contextforge.ts";
+import type { Row } from "./report.ts";
+
+const SMALL = { text: "ab", times: 5 };
+const LARGE = { text: "ab", times: 9000 };
+/** Only an answer holds it: an error may quote the request. */
+const ANSWER = SMALL.text.repeat(SMALL.times);
+const MODERN = "2026-07-28";
+const PROPERTIES = { text: { type: "string" }, times: { type: "integer" } };
+const TARGETS = { share: 0.35, addedMs: { mcp: 0.15, openapi: 0.3 }, overContextForge: 100 };
+
+type Request = Omit<Target, "expect">;
+type Arguments = typeof SMALL;
+
+const measure = (request: Request, connections = 32, seconds = 1) => load({ ...request, expect: ANSWER }, connections, seconds);
+
+function legacy(url: string, headers: Record<string, string>, tool: string, args: Arguments): Request {
+  return { url, headers: { ...headers, ...MCP_HEADERS }, bodies: [mcpCall(tool, args)] };
+}
+
+function modern(url: string, headers: Record<string, string>, tool: string, args: Arguments): Request {
+  const meta = { "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {} };
+  const mirrored = { "MCP-Protocol-Version": MODERN, "Mcp-Method": "tools/call", "Mcp-Name": tool };
+  return { url, headers: { ...headers, ...MCP_HEADERS, ...mirrored }, bodies: [mcpCall(tool, args, meta)] };
+}
+
+function share(what: string, ours: Load, direct: Load, target?: number): Row {
+  const ratio = ours.perSecond / direct.perSecond;
+  const goal = target === undefined ? {} : { target: `${target} of direct`, met: ratio >= target };
+  return { what, ours: `${describe(ours)}; ${ratio.toFixed(2)} of direct`, peer: `direct: ${describe(direct)}`, ratio, ...goal };
+}
+
+async function added(what: string, forwarded: Request, direct: Request, most: number): Promise<Row> {
+  const [ours, theirs] = [(await measure(forwarded, 1)).p50, (await measure(direct, 1)).p50];
+  return {
+    what: `${what}, one at a time`,
+    ours: `p50 ${ours.toFixed(3)} ms, ${(ours - theirs).toFixed(3)} ms added`,
+    peer: `direct: p50 ${theirs.toFixed(3)} ms`,
+    ratio: theirs / ours,
+    target: `under ${most} ms added`,
+    met: ours - theirs < most,
+  };
+}
+
+async function beside(what: string, ours: Load, contextForge: Request): Promise<Row> {
+  // Its first call loads code, for longer than the warm-up lasts.
+  const headers = { ...contextForge.headers, "Content-Type": "application/json" };
+  await (await fetch(contextForge.url, { method: "POST", headers, body: contextForge.bodies[0].replace("@ID@", "0") })).text();
+  // Its one worker is busy with these few connections. More would leave a backlog for the next run.
+  const theirs = await measure(contextForge, 4, 3);
+  const ratio = ours.perSecond / theirs.perSecond;
+  const goal = { target: `${TARGETS.overContextForge}x`, met: ratio >= TARGETS.overContextForge };
+  return { what, ours: describe(ours), peer: `ContextForge: ${describe(theirs)}`, ratio, ...goal };
+}
+
+async function addSources(gateway: Gateway, upstream: string): Promise<void> {
+  const parameters = Object.entries(PROPERTIES).map(([name, schema]) => ({ name, in: "query", required: true, schema }));
+  const get = { operationId: "repeat", parameters, responses: { 200: { description: "The text." } } };
+  const document = join(gateway.scratch, "plain.json");
+  writeFileSync(document, JSON.stringify({ openapi: "3.1.0", info: { title: "Plain", version: "1" }, paths: { "/repeat": { get } } }));
+  await gateway.cli(["sources", "add-mcp", "bare", `${upstream}/mcp`]);
+  await gateway.cli(["sources", "add-openapi", "plain", document, "--base-url", upstream]);
+}
+
+export async function forwarding(): Promise<Row[]> {
+  const upstream = await startServer(join(dirname(BINARY), "examples/bare_mcp"));
+  const gateway = await Gateway.start({ env: { AIHUMMER_AUDIT_MAX_MB: "100000" } });
+  try {
+    await addSources(gateway, upstream.url);
+    const [door, bare] = [`${gateway.url}/v1/mcp`, `${upstream.url}/mcp`];
+    const auth = { Authorization: `Bearer ${await gateway.createAgent("bench")}` };
+    const rest = (tool: string, args: Arguments) => measure({ url: `${gateway.url}/v1/tools/${tool}`, headers: auth, bodies: [JSON.stringify(args)] });
+    const plain = ({ text, times }: Arguments): Request => ({ url: `${upstream.url}/repeat?text=${text}&times=${times}`, headers: {}, bodies: ["{}"] });
+
+    const direct = await measure(modern(bare, {}, "repeat", SMALL), 32, 2);
+    const toMcp = await measure(modern(door, auth, "bare_repeat", SMALL), 32, 2);
+    const directLegacy = await measure(legacy(bare, {}, "repeat", SMALL));
+    const toOpenApi = await measure(modern(door, auth, "plain_repeat", SMALL));
+    const rows = [
+      share(`To bare rmcp, 10 B, MCP ${MODERN}, 32 connections`, toMcp, direct, TARGETS.share),
+      share("To bare rmcp, 10 B, MCP 2025-11-25", await measure(legacy(door, auth, "bare_repeat", SMALL)), directLegacy, TARGETS.share),
+      share("To bare rmcp, 10 B, REST", await rest("bare_repeat", SMALL), direct),
+      share("To bare rmcp, 18 KB, MCP", await measure(modern(door, auth, "bare_repeat", LARGE)), await measure(modern(bare, {}, "repeat", LARGE))),
+      await added("To bare rmcp, 10 B, MCP", modern(door, auth, "bare_repeat", SMALL), modern(bare, {}, "repeat", SMALL), TARGETS.addedMs.mcp),
+      share("To an OpenAPI server, 10 B, MCP", toOpenApi, await measure(plain(SMALL))),
+      share("To an OpenAPI server, 18 KB, REST", await rest("plain_repeat", LARGE), await measure(plain(LARGE))),
+      await added("To an OpenAPI server, 10 B, MCP", modern(door, auth, "plain_repeat", SMALL), plain(SMALL), TARGETS.addedMs.openapi),
+    ];
+
+    const peer = await startContextForge(gateway.scratch, bare, `${upstream.url}/repeat`, { type: "object", properties: PROPERTIES });
+    try {
+      rows.push(await beside("To bare rmcp, 10 B, MCP", toMcp, legacy(peer.url, peer.headers, "bare-repeat", SMALL)));
+      rows.push(await beside("To an OpenAPI server, 10 B, MCP", toOpenApi, legacy(peer.url, peer.headers, "plain", SMALL)));
+    } finally {
+      peer.stop();
+    }
+    return rows;
+  } finally {
+    upstream.process.kill();
+    await gateway.stop();
+  }
+}

@@ -28,7 +28,7 @@ export async function load(target: Target, connections = 32, seconds = 5): Promi
   const wrk = async (duration: number): Promise<Load> => {
     const headers = Object.entries({ "Content-Type": "application/json", ...target.headers });
     const { stdout } = await run("wrk", [
-      ...["-t1", `-c${connections}`, `-d${duration}s`, "-s", join(import.meta.dirname, "load.lua")],
+      ...["-t1", `-c${connections}`, `-d${duration}s`, "--timeout", "10s", "-s", join(import.meta.dirname, "load.lua")],
       ...headers.flatMap(([name, value]) => ["-H", `${name}: ${value}`]),
       ...[target.url, "--", target.expect, ...target.bodies],
     ]);
