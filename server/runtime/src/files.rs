@@ -78,6 +78,7 @@ impl Runtime {
             .bind_all([&id, caller_id, &name, media_type])
             .bind(size.max(SMALLEST_COUNTED_BYTES) as i64)
             .bind(bytes)
+            .lengthy()
             .execute(&mut tx)
             .await?;
         make_room(&mut tx, caller_id, &id, settings.number(&FILES_MAX_MB) << 20).await?;
@@ -98,6 +99,7 @@ impl Runtime {
             sql("SELECT id, name, media_type, bytes, caller_id FROM files WHERE id = $1")
                 // PostgreSQL would refuse a NUL, where the answer is only that there is no such file.
                 .bind(id.replace('\0', " "))
+                .lengthy()
                 .optional(&mut db)
                 .await?;
         file.filter(|file| !matches!(access, FileAccess::Owner(caller_id) if caller_id != file.caller_id))
@@ -126,6 +128,7 @@ pub(crate) async fn delete_older(tx: &mut Tx, than: i64) -> Result<(), StoreErro
          AND id NOT IN (SELECT file_id FROM call_files JOIN calls ON calls.id = call_id
                         WHERE status IN ('pending', 'approved', 'running'))")
     .bind(id_floor(than))
+    .lengthy()
     .execute(tx)
     .await?;
     sql("DELETE FROM call_files WHERE file_id NOT IN (SELECT id FROM files)").execute(tx).await?;

@@ -97,7 +97,7 @@ impl Runtime {
         let explanation = plan.explain().await;
         let Start { begun, fingerprint, key, .. } = start;
         let mut tx = self.0.store.write().await?;
-        let repeated = find_repeated(&mut tx, &begun.caller_id, fingerprint, key.as_deref()).await?;
+        let repeated = find_repeated(&mut tx, &begun.caller_id, fingerprint, key.as_deref()).await??;
         if repeated.is_none() {
             let explanation = explanation?;
             require_room(&mut tx, &plan.context).await?;

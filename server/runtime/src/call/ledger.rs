@@ -192,8 +192,8 @@ impl Runtime {
         for start in starts {
             let mut earlier = Ok(None);
             if doubtful.contains(&start.begun.id) {
-                earlier =
-                    find_repeated(tx, &start.begun.caller_id, &start.fingerprint, start.key.as_deref()).await;
+                earlier = find_repeated(tx, &start.begun.caller_id, &start.fingerprint, start.key.as_deref())
+                    .await?;
                 if earlier == Ok(None) {
                     self.insert_running(tx, &[start]).await?;
                 }

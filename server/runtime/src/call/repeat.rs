@@ -8,7 +8,7 @@ use crate::{
     ids::{MINUTE, digest},
     now,
     records::Begun,
-    store::{Tx, sql},
+    store::{StoreError, Tx, sql},
 };
 
 /// How long after a call's end a repeat collects its outcome, if no request has carried that yet.
@@ -21,20 +21,21 @@ pub(super) fn fingerprint(begun: &Begun, arguments: &Value) -> String {
     digest(call.to_string())
 }
 
+/// The inner error refuses this call alone. The outer one has spoilt the whole turn.
 pub(super) async fn find_repeated(
     tx: &mut Tx,
     caller_id: &str,
     fingerprint: &str,
     key: Option<&str>,
-) -> Result<Option<String>, CallError> {
+) -> Result<Result<Option<String>, CallError>, StoreError> {
     if let Some(key) = key {
         let keyed = sql("SELECT id, fingerprint FROM calls WHERE caller_id = $1 AND idempotency_key = $2");
         match keyed.bind_all([caller_id, key]).optional::<(String, String)>(tx).await? {
-            Some((id, same)) if same == fingerprint => return Ok(Some(id)),
+            Some((id, same)) if same == fingerprint => return Ok(Ok(Some(id))),
             Some(_) => {
                 let message =
                     "This Idempotency-Key was used for another tool or other arguments. Use a new key.";
-                return Err(CallError::new(codes::IDEMPOTENCY_CONFLICT, message));
+                return Ok(Err(CallError::new(codes::IDEMPOTENCY_CONFLICT, message)));
             }
             None => {}
         }
@@ -47,7 +48,7 @@ pub(super) async fn find_repeated(
                       RETURNING id");
     let joined =
         joined.bind(fingerprint).bind(key).bind(now() - COLLECT_WINDOW).optional::<(String,)>(tx).await?;
-    Ok(joined.map(|(id,)| id))
+    Ok(Ok(joined.map(|(id,)| id)))
 }
 
 impl Runtime {
@@ -64,7 +65,7 @@ impl Runtime {
         let (fingerprint, key) = (fingerprint(&begun, arguments), options.idempotency_key.clone());
         let earlier = async {
             let mut tx = self.0.store.write().await?;
-            let id = find_repeated(&mut tx, &caller.id, &fingerprint, key.as_deref()).await?;
+            let id = find_repeated(&mut tx, &caller.id, &fingerprint, key.as_deref()).await??;
             let ran = sql(
                 "SELECT id FROM calls WHERE id = $1 AND heartbeat_at IS NOT NULL AND status <> 'refused'",
             );

@@ -35,6 +35,7 @@ impl Runtime {
         sql("DELETE FROM tool_usage WHERE hour < $1").bind(now() / HOUR - HOURS).execute(&mut tx).await?;
         sql("UPDATE calls SET sealed_result = NULL WHERE sealed_result IS NOT NULL AND ended_at < $1")
             .bind(now() - RESULT_LIFE)
+            .lengthy()
             .execute(&mut tx)
             .await?;
         Ok(tx.commit().await?)

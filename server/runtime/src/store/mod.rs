@@ -2,6 +2,7 @@
 
 pub mod backup;
 mod open;
+mod patience;
 mod query;
 mod readiness;
 mod writer;
@@ -9,9 +10,10 @@ mod writer;
 use std::{path::PathBuf, sync::Arc};
 
 use aihummer_model::AdminError;
-use sqlx::{Any, AnyPool, pool::PoolConnection};
+use sqlx::AnyPool;
 use tokio::sync::{Notify, mpsc};
 
+pub use patience::Pooled;
 pub(crate) use query::Bulk;
 pub use query::{Parameter, Row, Sql, placeholders, sql};
 pub use readiness::Readiness;
@@ -30,8 +32,8 @@ pub struct Store {
 }
 
 impl Store {
-    pub async fn read(&self) -> Result<PoolConnection<Any>, StoreError> {
-        Ok(self.readers.acquire().await?)
+    pub async fn read(&self) -> Result<Pooled, StoreError> {
+        Pooled::take(&self.readers).await
     }
 }
 

@@ -17,7 +17,12 @@ use sqlx::{
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::{Store, StoreError, sql, writer::Writer};
+use super::{
+    Store, StoreError,
+    patience::{ANSWER_LIMIT, answered},
+    sql,
+    writer::Writer,
+};
 use crate::{Boot, OpenError};
 
 pub(super) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
@@ -76,8 +81,9 @@ impl Database {
         let options = AnyConnectOptions::from_url(&url).map_err(unreachable)?.disable_statement_logging();
 
         let lock = sqlite_file.as_deref().map(create_and_lock).transpose()?;
-        let mut connection = options.connect().await.map_err(unreachable)?;
-        connection.execute(dialect.on_connect).await.map_err(unreachable)?;
+        let limit = dialect.can_disconnect.then_some(ANSWER_LIMIT);
+        let mut connection = answered(limit, options.connect()).await.map_err(unreachable)?;
+        answered(limit, connection.execute(dialect.on_connect)).await.map_err(unreachable)?;
         Ok(Self { connection, label, sqlite_file, lock, options, dialect })
     }
 }

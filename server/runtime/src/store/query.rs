@@ -1,16 +1,22 @@
 //! Queries on sqlx's `Any` driver, with values in the forms that both databases take.
 
+use std::time::Duration;
+
 use aihummer_model::CallStatus;
+use futures::TryStreamExt;
 use sqlx::{
-    Any, AnyConnection, FromRow, SqlSafeStr,
+    Any, AnyConnection, Executor, FromRow, SqlSafeStr,
     any::{AnyArguments, AnyRow},
     query::Query,
 };
 
-use super::StoreError;
+use super::{
+    StoreError,
+    patience::{ANSWER_LIMIT, LENGTHY_ANSWER_LIMIT, answered, limit_on},
+};
 
 pub fn sql(text: impl SqlSafeStr) -> Sql {
-    Sql(sqlx::query(text))
+    Sql(sqlx::query(text), ANSWER_LIMIT)
 }
 
 /// `$first, …` for `count` values.
@@ -38,8 +44,9 @@ impl Bulk {
     }
 }
 
+/// A statement, and how long PostgreSQL may be silent on it.
 #[must_use]
-pub struct Sql(Query<'static, Any, AnyArguments>);
+pub struct Sql(Query<'static, Any, AnyArguments>, Duration);
 
 impl Sql {
     pub fn bind<T: Parameter>(self, value: T) -> Self {
@@ -50,13 +57,25 @@ impl Sql {
         values.into_iter().fold(self, Self::bind)
     }
 
+    /// For a statement that carries a whole file, or clears out a backlog.
+    pub(crate) fn lengthy(self) -> Self {
+        Self(self.0, LENGTHY_ANSWER_LIMIT)
+    }
+
     /// Gives the number of rows changed.
     pub async fn execute(self, db: &mut AnyConnection) -> Result<u64, StoreError> {
-        Ok(self.0.execute(db).await?.rows_affected())
+        let limit = limit_on(db, self.1);
+        Ok(answered(limit, db.execute(self.0)).await?.rows_affected())
     }
 
     pub async fn all<T: Row>(self, db: &mut AnyConnection) -> Result<Vec<T>, StoreError> {
-        Ok(self.0.fetch_all(db).await?.iter().map(T::from_row).collect::<Result<_, _>>()?)
+        let limit = limit_on(db, self.1);
+        let mut arriving = self.0.fetch(db);
+        let mut rows = Vec::<AnyRow>::new();
+        while let Some(row) = answered(limit, arriving.try_next()).await? {
+            rows.push(row);
+        }
+        Ok(rows.iter().map(T::from_row).collect::<Result<_, _>>()?)
     }
 
     pub async fn optional<T: Row>(self, db: &mut AnyConnection) -> Result<Option<T>, StoreError> {
@@ -81,19 +100,22 @@ pub trait Parameter: Sized {
 impl Parameter for String {
     fn bind(value: Option<Self>, query: Sql) -> Sql {
         // PostgreSQL's TEXT rejects NUL. What must come back exactly is stored as JSON or bytes.
-        Sql(query.0.bind(value.map(|text| if text.contains('\0') { text.replace('\0', "␀") } else { text })))
+        Sql(
+            query.0.bind(value.map(|text| if text.contains('\0') { text.replace('\0', "␀") } else { text })),
+            query.1,
+        )
     }
 }
 
 impl Parameter for i64 {
     fn bind(value: Option<Self>, query: Sql) -> Sql {
-        Sql(query.0.bind(value))
+        Sql(query.0.bind(value), query.1)
     }
 }
 
 impl Parameter for Vec<u8> {
     fn bind(value: Option<Self>, query: Sql) -> Sql {
-        Sql(query.0.bind(value))
+        Sql(query.0.bind(value), query.1)
     }
 }
 

@@ -10,10 +10,14 @@ use std::{
     sync::Arc,
 };
 
-use sqlx::{Any, AnyConnection, AnyPool, Executor, pool::PoolConnection};
+use sqlx::{AnyConnection, AnyPool, Executor};
 use tokio::sync::{Notify, mpsc, oneshot};
 
-use super::{Store, StoreError, sql};
+use super::{
+    Pooled, Store, StoreError,
+    patience::{ANSWER_LIMIT, answered, limit_on},
+    sql,
+};
 use crate::now;
 
 const MAX_TURNS_IN_GROUP: usize = 128;
@@ -41,7 +45,7 @@ pub(crate) enum Topic {
 pub struct Tx(Option<(Turn, oneshot::Sender<Turn>)>);
 
 struct Turn {
-    connection: PoolConnection<Any>,
+    connection: Pooled,
     announcements: Vec<(Topic, String)>,
     sequels: Vec<Box<dyn FnOnce() + Send + Sync>>,
     commit_reply: Option<CommitReply>,
@@ -108,6 +112,12 @@ pub(crate) fn writer_gone<E>(_: E) -> StoreError {
     sqlx::Error::WorkerCrashed.into()
 }
 
+async fn control(db: &mut AnyConnection, statements: &'static str) -> Result<(), StoreError> {
+    let limit = limit_on(db, ANSWER_LIMIT);
+    answered(limit, db.execute(statements)).await?;
+    Ok(())
+}
+
 pub(super) struct Writer {
     /// Of one connection.
     pub(super) pool: AnyPool,
@@ -126,10 +136,6 @@ impl Writer {
                 // Those in the queue would each wait out the same failure in turn.
                 let waiting = next.into_iter().chain(std::iter::from_fn(|| self.requests.try_recv().ok()));
                 waiting.for_each(|request| drop(request.send(Err(error.clone()))));
-                if let Ok(connection) = self.pool.acquire().await {
-                    // It may be left inside the transaction.
-                    drop(connection.close().await);
-                }
             }
             replies.into_iter().for_each(|reply| drop(reply.send(outcome.clone())));
         }
@@ -140,9 +146,10 @@ impl Writer {
         next: &mut Option<TurnRequest>,
         replies: &mut Vec<CommitReply>,
     ) -> Result<(), StoreError> {
-        let mut connection = self.pool.acquire().await?;
-        connection.execute(self.begin).await?;
-        connection.execute("SAVEPOINT turn").await?;
+        let mut connection = Pooled::take(&self.pool).await?;
+        connection.in_transaction = true;
+        control(&mut connection, self.begin).await?;
+        control(&mut connection, "SAVEPOINT turn").await?;
         let mut announcements = BTreeMap::<Topic, Vec<String>>::new();
         for number in 1.. {
             let Some(request) = next.take() else { break };
@@ -161,13 +168,13 @@ impl Writer {
                     announcements.entry(topic).or_default().push(subject);
                 }
             } else {
-                connection.execute("ROLLBACK TO SAVEPOINT turn").await?;
+                control(&mut connection, "ROLLBACK TO SAVEPOINT turn").await?;
             }
             if !must_commit && number < MAX_TURNS_IN_GROUP {
                 *next = self.requests.try_recv().ok();
             }
             if next.is_some() {
-                connection.execute("RELEASE SAVEPOINT turn; SAVEPOINT turn").await?;
+                control(&mut connection, "RELEASE SAVEPOINT turn; SAVEPOINT turn").await?;
             }
         }
         for (topic, subjects) in &announcements {
@@ -178,7 +185,9 @@ impl Writer {
                 .execute(&mut connection)
                 .await?;
         }
-        connection.execute("COMMIT").await?;
+        // After a failed statement, PostgreSQL takes a bare COMMIT for a rollback and reports no error.
+        control(&mut connection, "RELEASE SAVEPOINT turn; COMMIT").await?;
+        connection.in_transaction = false;
         if !announcements.is_empty() {
             self.announced.notify_one();
         }

@@ -4,6 +4,7 @@ use std::{io::Write, path::PathBuf, sync::Arc};
 
 use serde_json::json;
 use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     process::Command,
     sync::watch,
@@ -14,23 +15,63 @@ use crate::harness::{
 };
 
 /// A way to the test's PostgreSQL that can be cut. Gives its address.
-async fn relay(database: String, is_up: watch::Receiver<bool>) -> String {
+async fn relay(database: String, link: watch::Sender<Link>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
     tokio::spawn(async move {
         while let Ok((mut near, _)) = listener.accept().await {
-            let (mut far, mut is_up) = (TcpStream::connect(&database).await.unwrap(), is_up.clone());
+            let (mut far, link) = (TcpStream::connect(&database).await.unwrap(), link.clone());
             drop((near.set_nodelay(true), far.set_nodelay(true)));
             tokio::spawn(async move {
+                let ((mut from_near, mut to_near), (mut from_far, mut to_far)) = (near.split(), far.split());
+                let forward = async {
+                    let mut buffer = vec![0; 1 << 16];
+                    while let Ok(length @ 1..) = from_near.read(&mut buffer).await {
+                        let (sent, state) = (&buffer[..length], *link.borrow());
+                        if let Link::FallsSilentAt(words) = state
+                            && sent.windows(words.len()).any(|part| part == words.as_bytes())
+                        {
+                            link.send_replace(Link::Silent);
+                        }
+                        drop(to_far.write_all(sent).await);
+                    }
+                };
+                let mut watched = link.subscribe();
                 tokio::select! {
                     biased;
-                    _ = is_up.wait_for(|is_up| !is_up) => {}
-                    _ = tokio::io::copy_bidirectional(&mut near, &mut far) => {}
+                    _ = watched.wait_for(|state| matches!(state, Link::Cut | Link::Silent)) => {}
+                    () = forward => {}
+                    _ = tokio::io::copy(&mut from_far, &mut to_near) => {}
+                }
+                let state = *link.borrow();
+                if state == Link::Silent {
+                    std::future::pending::<()>().await;
                 }
             });
         }
     });
     address
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    Up,
+    Cut,
+    /// The query that holds these words arrives, and its answer does not.
+    FallsSilentAt(&'static str),
+    /// Connections stay open, and never carry anything again.
+    Silent,
+}
+
+async fn serve_through_relay(
+    install: &Arc<Install>,
+    postgres: &Postgres,
+    link: &watch::Sender<Link>,
+) -> Gateway {
+    let direct = postgres.url.rsplit_once('@').unwrap().1;
+    let address = relay(direct.into(), link.clone()).await;
+    let relayed = install.postgres_url.as_ref().unwrap().replace(direct, &address);
+    install.serve(&[("AIHUMMER_DATABASE_URL", &relayed)], &[]).await
 }
 
 async fn readiness(gateway: &Gateway, status: u16) -> String {
@@ -86,18 +127,33 @@ async fn ride_out(gateway: Gateway, bank: Stub, keys: [String; 2], set_up: impl 
 
 #[tokio::test]
 async fn while_the_database_is_away_nothing_writes_and_service_resumes_by_itself() {
-    let (postgres, bank, is_up) =
-        (Postgres::start().await, Stub::agreeable().await, watch::Sender::new(true));
+    let (postgres, bank, link) =
+        (Postgres::start().await, Stub::agreeable().await, watch::Sender::new(Link::Up));
     let install = Install::on(Some(&postgres.url)).await;
     let keys = prepare(&install, &bank).await;
-    let direct = postgres.url.rsplit_once('@').unwrap().1;
-    let relayed = install
-        .postgres_url
-        .as_ref()
-        .unwrap()
-        .replace(direct, &relay(direct.into(), is_up.subscribe()).await);
-    let gateway = install.serve(&[("AIHUMMER_DATABASE_URL", &relayed)], &[]).await;
-    assert_contains(ride_out(gateway, bank, keys, |up| _ = is_up.send_replace(up)).await, "database");
+    let gateway = serve_through_relay(&install, &postgres, &link).await;
+    let set_up = |is_up: bool| _ = link.send_replace(if is_up { Link::Up } else { Link::Cut });
+    assert_contains(ride_out(gateway, bank, keys, set_up).await, "database");
+}
+
+#[tokio::test]
+async fn when_the_database_falls_silent_in_a_write_service_resumes_by_itself() {
+    let (postgres, bank, link) =
+        (Postgres::start().await, Stub::agreeable().await, watch::Sender::new(Link::Up));
+    let install = Install::on(Some(&postgres.url)).await;
+    let [key, _] = prepare(&install, &bank).await;
+    let gateway = serve_through_relay(&install, &postgres, &link).await;
+    let scene = Scene { agent: Agent::new(&gateway.url, &key), gateway, bank };
+    scene.agent.call("http_request", scene.payment("before")).await.result();
+
+    link.send_replace(Link::FallsSilentAt("into the void"));
+    scene.keyed("into the void", "during").await.assert_error(503, "refused", "database");
+    readiness(&scene.gateway, 503).await;
+
+    link.send_replace(Link::Up);
+    readiness(&scene.gateway, 200).await;
+    scene.agent.call("http_request", scene.payment("after")).await.result();
+    assert_eq!(scene.paid(), ["before", "after"]);
 }
 
 #[tokio::test]

@@ -165,8 +165,9 @@ async fn load(db: &mut AnyConnection, table: &Table, archive: &mut Archive) -> R
             (0..rows.len()).map(|at| format!("({})", placeholders(1 + at * width, width))).collect();
         let insert =
             format!("INSERT INTO \"{}\" ({}) VALUES {}", table.name, table.column_list(), values.join(", "));
-        let insert =
-            rows.into_iter().try_fold(sql(AssertSqlSafe(insert)), |insert, row| table.bind(insert, row));
+        let insert = rows
+            .into_iter()
+            .try_fold(sql(AssertSqlSafe(insert)).lengthy(), |insert, row| table.bind(insert, row));
         count += insert.ok_or_else(|| damaged(&"a row does not fit the columns"))?.execute(db).await?;
     }
 }
