@@ -1,7 +1,6 @@
 //! Agents, their keys, and the callers that those identify.
 
 pub(crate) mod devices;
-pub(crate) mod throttle;
 
 use std::sync::{
     Arc,

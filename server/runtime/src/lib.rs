@@ -24,6 +24,7 @@ mod snapshot;
 mod sources;
 pub mod store;
 mod text;
+mod throttle;
 mod tool;
 mod users;
 mod vault;

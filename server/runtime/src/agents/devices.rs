@@ -1,18 +1,17 @@
 //! Pairing codes, and the devices that redeem them. A device is no caller: its token only proves who it is.
 
-use std::{borrow::Cow, sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use aihummer_model::{AdminError, DeviceList, DeviceView, read_device_text};
-use regex::Regex;
 
 use crate::{
     Actor, CallContext, Runtime, Setup, ToolError,
-    agents::throttle::{Limit, count_attempt},
     change::record_change,
     ids::{MINUTE, digest, millis, new_id, new_token, random_bytes},
     now,
-    records::MASK,
+    records::Secrets,
     store::{StoreError, Topic, Tx, sql},
+    throttle::{Limit, count_attempt},
 };
 
 /// With no vowel or digit, a code spells no word, is hard to misread, and can be told from honest text.
@@ -27,17 +26,10 @@ const LISTED: i64 = 100;
 /// The actor of a pairing. No person's name has brackets.
 const DEVICE: &str = "(device)";
 
-static CODE_OR_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+/// What a code looks like, as a regular expression.
+pub(crate) fn code_pattern() -> String {
     let half = format!("[{CODE_LETTERS}]{{{}}}", CODE_LENGTH / 2);
-    Regex::new(&format!(r"(?-u:\b){half}-{half}(?-u:\b)|({TOKEN_PREFIX})[0-9a-f]{{16,}}"))
-        .expect("the pattern is fixed, and tested")
-});
-
-/// For records. It goes by shape, as a model passes a code on in the arguments of other tools.
-pub(crate) fn mask_pairing(text: &str) -> Cow<'_, str> {
-    CODE_OR_TOKEN.replace_all(text, |found: &regex::Captures| {
-        [found.get(1).map_or("", |kept| kept.as_str()), MASK].concat()
-    })
+    format!(r"(?-u:\b){half}-{half}(?-u:\b)")
 }
 
 #[derive(sqlx::FromRow)]
@@ -131,7 +123,7 @@ impl Runtime {
         let name = if name.is_empty() { "Unnamed device" } else { name };
         let device = DeviceView {
             id: new_id(),
-            name: mask_pairing(name).into(),
+            name: Secrets::default().redact(name).into(),
             label,
             agent: issuer.name.clone(),
             paired_at: now(),

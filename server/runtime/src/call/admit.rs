@@ -14,7 +14,6 @@ use super::{
 };
 use crate::{
     CallContext, Explanation, Runtime, ToolError,
-    agents::devices::mask_pairing,
     files::keep_for_call,
     ids::{digest, millis},
     now,
@@ -125,8 +124,7 @@ impl Runtime {
         arguments: Value,
     ) -> Result<(), StoreError> {
         let settings = plan.context.settings();
-        let sentence =
-            shorten(&mask_pairing(&settings.secrets.redact(&explanation.sentence)), MAX_SENTENCE_CHARS);
+        let sentence = shorten(&settings.secrets.redact(&explanation.sentence), MAX_SENTENCE_CHARS);
         keep_for_call(tx, id, &explanation.context).await?;
         let request = Request {
             arguments,

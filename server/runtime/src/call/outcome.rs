@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    CALL_RESULT, ToolError, agents::devices::mask_pairing, ids::new_id, records::Secrets,
-    sources::upstream_error, store::StoreError,
+    CALL_RESULT, ToolError, ids::new_id, records::Secrets, sources::upstream_error, store::StoreError,
 };
 
 /// The refusals that a door tells apart.
@@ -111,10 +110,7 @@ impl CallError {
 
     /// As it is stored: an error may quote a credential that it was given.
     pub(crate) fn redacted(&self) -> Self {
-        Self {
-            code: self.code.clone(),
-            message: mask_pairing(&Secrets::default().redact(&self.message)).into(),
-        }
+        Self { code: self.code.clone(), message: Secrets::default().redact(&self.message).into() }
     }
 
     pub(crate) fn key_ended() -> Self {

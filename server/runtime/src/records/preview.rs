@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::secrets::{MASK, Secrets, names_a_credential};
-use crate::agents::devices::mask_pairing;
 
 pub(crate) const PREVIEW_BYTES: usize = 600;
 /// Masking looks this far past the cut, so that no secret shows its first half.
@@ -67,7 +66,7 @@ fn write_list<T>(
 fn write_text(text: &str, secrets: &Secrets, json: &mut String) {
     let room = PREVIEW_BYTES.saturating_sub(json.len());
     let start = &text[..text.floor_char_boundary(room + LOOKAHEAD_BYTES)];
-    json.push_str(&serde_json::to_string(&mask_pairing(&secrets.redact(start))).unwrap_or_default());
+    json.push_str(&serde_json::to_string(&secrets.redact(start)).unwrap_or_default());
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use crate::agents::devices::code_pattern;
+
 pub(crate) const MASK: &str = "[hidden]";
 
 /// A short secret or a plain word, such as the password `postgres`, occurs in honest text. Masking it there
@@ -20,13 +22,14 @@ static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i
 /// The groups are what stays.
 static CREDENTIAL_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let name = format!("(?i-u:{CREDENTIAL_WORDS})");
-    let agent_key = r"(ah-)[0-9a-f]{16,}";
+    let key_or_device_token = r"(ahd?-)[0-9a-f]{16,}";
     let in_url = r"(://[^/:@ ]*:)[^/@ ]+(?<after>@)";
     // An error may quote JSON with its quotes escaped.
     let in_json = format!(r#"({name}\\?" *: *\\?")(?:[^"\\]|\\.)+"#);
     let in_query = format!(r#"({name}=)[^"& \n]+"#);
     let in_header = r#"((?i-u:authorization|cookie|api-key): *)[^"\n]+"#;
-    pattern(&[agent_key, in_url, &in_json, &in_query, in_header].join("|"))
+    // A model passes a pairing code on in the arguments of other tools.
+    pattern(&[key_or_device_token, &code_pattern(), in_url, &in_json, &in_query, in_header].join("|"))
 });
 
 fn pattern(source: &str) -> Regex {

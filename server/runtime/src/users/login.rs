@@ -8,9 +8,9 @@ use argon2::{Argon2, PasswordHasher, PasswordVerifier};
 use super::{Login, User};
 use crate::{
     Actor, Runtime,
-    agents::throttle::{Limit, count_attempt},
     change::Change,
     store::{StoreError, sql},
+    throttle::{Limit, count_attempt},
 };
 
 const MAX_PASSWORD_BYTES: usize = 1024;
