@@ -21,7 +21,7 @@ const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; aihummer/", env!("CAR
 const HARMLESS_HEADERS: [HeaderName; 4] =
     [header::ACCEPT, header::ACCEPT_LANGUAGE, header::RANGE, header::USER_AGENT];
 
-/// Any method but GET and HEAD is a write, which is sent at most once.
+/// Any method but GET and HEAD is a write, which is sent at most once unless it `is_repeatable`.
 #[derive(Clone)]
 pub struct Request {
     pub method: Method,
@@ -35,6 +35,8 @@ pub struct Request {
     pub max_bytes: usize,
     /// For everything: connecting, redirects and the body.
     pub time_limit: Duration,
+    /// For an API that reads by POST: like a GET, it takes a kept connection and may be sent twice.
+    pub is_repeatable: bool,
 }
 
 #[derive(Debug)]
@@ -146,7 +148,7 @@ impl Egress {
 
         // The server may close a kept connection just as it is used. A read is then tried again; a write
         // would be left in doubt, so it gets a connection of its own.
-        if !request.writes() {
+        if !request.writes() || request.is_repeatable {
             match request.carry(era.pools.pooled(who), deadline).await {
                 Err((_, Stage::Unanswered)) => {}
                 outcome => return outcome.map_err(|(error, _)| error),
@@ -172,6 +174,7 @@ impl Request {
             max_redirects: 10,
             max_bytes: 10 << 20,
             time_limit: Duration::from_secs(30),
+            is_repeatable: false,
         }
     }
 

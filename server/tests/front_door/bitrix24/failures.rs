@@ -97,6 +97,23 @@ async fn only_what_the_limiter_turned_away_is_sent_again() {
 }
 
 #[tokio::test]
+async fn reads_share_connections_and_each_write_has_its_own() {
+    let office = Office::ungated().await;
+    // A doubled slash is a slip, and names no other host.
+    office.gateway.set(WEBHOOK, &format!("{}//rest/7/{CODE}/", office.portal.stub.url)).await;
+    for _ in 0..10 {
+        office.agent.call(CRM, read()).await.result();
+    }
+    // A connection can return to the pool a moment after its answer.
+    let for_reads = office.portal.stub.connections();
+    assert!(for_reads <= 5, "{for_reads}");
+    for title in ["one", "two", "three"] {
+        office.agent.call(CRM, create(title)).await.result();
+    }
+    assert!(office.portal.stub.connections() >= for_reads + 3);
+}
+
+#[tokio::test]
 async fn the_tools_are_on_only_with_a_usable_webhook() {
     let gateway = Gateway::start().await;
     let agent = gateway.agent("sales").await;

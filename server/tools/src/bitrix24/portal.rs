@@ -70,7 +70,9 @@ fn split_webhook(typed: &str) -> Option<(Url, u64, String)> {
     let mut parts = rest.strip_prefix("api/").unwrap_or(rest).split('/');
     let (user_id, code) = (parts.next()?.parse().ok()?, parts.next()?);
     let is_code = code.len() >= MIN_CODE_CHARS && code.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let webhook = url.join(&format!("{prefix}/rest/{user_id}/{code}/")).ok()?;
+    // A path that began with two slashes would name another host.
+    let path = format!("{prefix}/rest/{user_id}/{code}/");
+    let webhook = url.join(&format!("/{}", path.trim_start_matches('/'))).ok()?;
     is_code.then(|| (webhook, user_id, code.into()))
 }
 
@@ -130,6 +132,7 @@ impl<'a> Portal<'a> {
             max_redirects: 0,
             max_bytes: MAX_REPLY_BYTES,
             time_limit: TIME_LIMIT,
+            is_repeatable: !writes,
             ..request
         };
         self.egress
