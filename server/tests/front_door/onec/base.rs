@@ -19,7 +19,36 @@ pub const PARTNERS: &str = "Catalog_Контрагенты";
 pub const PAYMENTS: &str = "Document_бит_Платеж";
 pub const STOCK: &str = "AccumulationRegister_Остатки";
 pub const BUDGET: &str = "AccumulationRegister_бит_ОборотыПоБюджетам";
+pub const LEDGER: &str = "AccountingRegister_Хозрасчетный";
+pub const PRICES: &str = "InformationRegister_Цены";
+pub const PRICE_ROWS: &str = "InformationRegister_Цены_RecordType";
 const ROOT: &str = "/fin/odata/standard.odata/";
+
+const AT: &str = "Period Condition Dimensions";
+const BETWEEN: &str = "StartPeriod EndPeriod Condition Dimensions";
+const PRICE: &str = "Period:DateTime Товар_Key:Guid Цена:Double";
+/// The virtual tables: the set that each is bound to, its name, its parameters and its columns.
+const TABLES: [(&str, &str, &str, &str); 9] = [
+    (STOCK, "Balance", AT, "Склад_Key:Guid Метка СуммаBalance:Double"),
+    (STOCK, "Turnovers", BETWEEN, "Склад_Key:Guid Метка СуммаTurnover:Double"),
+    (STOCK, "BalanceAndTurnovers", BETWEEN, "Склад_Key:Guid СуммаClosingBalance:Double"),
+    (BUDGET, "Turnovers", BETWEEN, "Склад_Key:Guid СуммаTurnover:Double"),
+    (LEDGER, "Balance", "Period Condition AccountCondition", "Account_Key:Guid СуммаBalance:Double"),
+    (
+        LEDGER,
+        "DrCrTurnovers",
+        "StartPeriod EndPeriod Condition AccountCondition BalancedAccountCondition",
+        "AccountDr_Key:Guid AccountCr_Key:Guid СуммаTurnover:Double",
+    ),
+    (
+        LEDGER,
+        "RecordsWithExtDimensions",
+        "StartPeriod EndPeriod Condition Order Top",
+        "Содержание AccountDr_Key:Guid",
+    ),
+    (PRICE_ROWS, "SliceLast", "Period Condition", PRICE),
+    (PRICE_ROWS, "SliceFirst", "Period Condition", PRICE),
+];
 
 #[derive(Default)]
 pub struct State {
@@ -108,15 +137,17 @@ fn answer(uri: &Uri, published: &[&str]) -> Response {
     }
     let mut rows = match rest.split_once('(') {
         None => rows(set),
-        Some(("/Balance", _)) if set == BUDGET => return error(400, "6", "Сегмент пути не найден"),
         Some((function, parameters)) => {
-            if parameters.starts_with(if function == "/Balance" { "StartPeriod" } else { "Period" })
-                || parameters.contains("guid''")
+            let table = TABLES.iter().find(|(bound, name, ..)| *bound == set && *name == &function[1..]);
+            let Some((.., taken, columns)) = table else {
+                return error(400, "6", "Сегмент пути не найден");
+            };
+            let mut names = parameters.split(',').filter_map(|given| Some(given.split_once('=')?.0));
+            if names.any(|name| taken.split(' ').all(|known| known != name)) || parameters.contains("guid''")
             {
                 return error(501, "0", "Параметр не поддерживается");
             }
-            let amount = format!("Сумма{}", function[1..].trim_end_matches('s'));
-            (1..=60).map(|n| json!({"Склад_Key": key(n), &amount: n * 37 % 61})).collect()
+            (1..=60).map(|n| computed_row(columns, n)).collect()
         }
     };
     let filter = option("$filter").unwrap_or_default();
@@ -157,6 +188,19 @@ fn answer(uri: &Uri, published: &[&str]) -> Response {
         }
     }
     respond(json!({"value": rows}))
+}
+
+fn computed_row(columns: &str, n: usize) -> Value {
+    let cell = |column: &str| match column.split_once(':') {
+        Some((name, "Guid")) => Some((name.to_owned(), json!(key(n)))),
+        Some((name, "Double")) => Some((name.to_owned(), json!(n * 37 % 61))),
+        None if column == "Содержание" => Some((
+            column.to_owned(),
+            json!(["Оплата счёта", "Оплата", "аванс"].get(n - 1).unwrap_or(&"Прочее")),
+        )),
+        _ => None,
+    };
+    Value::Object(columns.split(' ').filter_map(cell).collect())
 }
 
 /// The few forms that the tests run. Any other is let through.
@@ -223,25 +267,20 @@ fn metadata(published: &[&str]) -> String {
         .iter()
         .map(|set| format!(r#"<EntitySet Name="{set}" EntityType="StandardODATA.{set}"/>"#))
         .collect();
-    for register in [STOCK, BUDGET] {
+    for register in [STOCK, BUDGET, LEDGER, PRICES] {
         types += &entity(register, "Recorder", properties("Recorder") + &part("RecordSet", "Строка"));
     }
-    for (register, function, periods) in [
-        (STOCK, "Balance", "Period"),
-        (STOCK, "Turnovers", "StartPeriod EndPeriod"),
-        (BUDGET, "Turnovers", "StartPeriod EndPeriod"),
-    ] {
-        types += &complex(
-            &format!("{register}_{function}"),
-            &format!("Склад_Key:Guid Метка Сумма{}:Double", function.trim_end_matches('s')),
-        );
-        let parameters: String = periods
-            .split(' ')
-            .chain(["Condition", "Dimensions"])
-            .map(|name| format!(r#"<Parameter Name="{name}"/>"#))
-            .collect();
+    types += &entity(PRICE_ROWS, "Period", properties(PRICE));
+    for (register, function, parameters, columns) in TABLES {
+        // A slice has the register's own rows.
+        let row = if register == PRICE_ROWS { register.to_owned() } else { format!("{register}_{function}") };
+        if row != register {
+            types += &complex(&row, columns);
+        }
+        let parameters: String =
+            parameters.split(' ').map(|name| format!(r#"<Parameter Name="{name}"/>"#)).collect();
         container += &format!(
-            r#"<FunctionImport Name="{function}" IsBindable="true" ReturnType="Collection(StandardODATA.{register}_{function})"><Parameter Name="bindingParameter" Type="StandardODATA.{register}"/>{parameters}</FunctionImport>"#
+            r#"<FunctionImport Name="{function}" IsBindable="true" ReturnType="Collection(StandardODATA.{row})"><Parameter Name="bindingParameter" Type="StandardODATA.{register}"/>{parameters}</FunctionImport>"#
         );
     }
     format!(

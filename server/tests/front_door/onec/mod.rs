@@ -7,7 +7,9 @@ use futures::future::join_all;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use self::base::{BUDGET, Base, PARTNERS, PASSWORD, PAYMENTS, STOCK, USER, basic, error, key};
+use self::base::{
+    BUDGET, Base, LEDGER, PARTNERS, PASSWORD, PAYMENTS, PRICE_ROWS, PRICES, STOCK, USER, basic, error, key,
+};
 use crate::harness::{Agent, Gateway, Person, Reply, Stub, assert_contains};
 
 const TOOL: &str = "onec_query";
@@ -214,6 +216,69 @@ async fn totals_count_a_day_whole_and_are_ordered_and_paged() {
     assert_eq!(
         [&largest["rows"], &largest["next_offset"]],
         [&json!([{"СуммаTurnover": 60}, {"СуммаTurnover": 59}]), &json!(2)]
+    );
+}
+
+#[tokio::test]
+async fn slices_postings_and_corresponding_turnovers_call_their_own_tables() {
+    let office = Office::start().await;
+    office.base.state.lock().unwrap().published.extend([LEDGER, PRICES, PRICE_ROWS]);
+    let (start, end) = ("2026-11-01", "2026-11-30");
+    let month = "StartPeriod=datetime'2026-11-01T00:00:00',EndPeriod=datetime'2026-11-30T23:59:59'";
+    let [item, account] = ["Товар", "Account"].map(|name| format!("{name}_Key eq guid'{}'", key(1)));
+    let price = json!({"Товар_Key": key(1), "Цена": 37});
+    for (action, set, arguments, path, first) in [
+        (
+            "slice_last",
+            PRICES,
+            json!({"period": end, "condition": item}),
+            format!("{PRICE_ROWS}/SliceLast(Period=datetime'2026-11-30T23:59:59',Condition='{item}')?"),
+            price.clone(),
+        ),
+        (
+            "slice_first",
+            PRICE_ROWS,
+            json!({"period": start}),
+            format!("{PRICE_ROWS}/SliceFirst(Period=datetime'2026-11-01T00:00:00')?"),
+            price,
+        ),
+        (
+            "balance_and_turnovers",
+            STOCK,
+            json!({"start": start, "end": end, "dimensions": ["Склад"]}),
+            format!("{STOCK}/BalanceAndTurnovers({month},Dimensions='Склад')?"),
+            json!({"Склад_Key": key(1), "СуммаClosingBalance": 37}),
+        ),
+        (
+            "dr_cr_turnovers",
+            LEDGER,
+            json!({"start": start, "end": end, "account_condition": account, "balanced_account_condition": account}),
+            format!(
+                "{LEDGER}/DrCrTurnovers({month},AccountCondition='{account}',BalancedAccountCondition='{account}')?"
+            ),
+            json!({"AccountDr_Key": key(1), "AccountCr_Key": key(1), "СуммаTurnover": 37}),
+        ),
+        (
+            "postings",
+            LEDGER,
+            json!({"start": start, "end": end}),
+            format!("{LEDGER}/RecordsWithExtDimensions({month})?"),
+            json!({"Содержание": "Оплата счёта", "AccountDr_Key": key(1)}),
+        ),
+    ] {
+        let page = office.call(action, set, arguments).await.result().clone();
+        assert_contains(office.last_request(), &path);
+        assert_eq!([&page["rows"][0], &page["next_offset"]], [&first, &json!(50)], "{action}");
+    }
+    let by_text = json!({"select": ["Содержание"], "order": "Содержание", "limit": 3});
+    assert_eq!(
+        office.call("postings", LEDGER, by_text).await.result()["rows"],
+        json!([{"Содержание": "аванс"}, {"Содержание": "Оплата"}, {"Содержание": "Оплата счёта"}])
+    );
+    office.call("slice_last", PRICES, json!({"dimensions": ["Товар"]})).await.assert_error(
+        422,
+        "refused",
+        "takes no `dimensions`",
     );
 }
 

@@ -177,14 +177,15 @@ fn moment(argument: &str, typed: &str, action: Action) -> Result<DateTime, ToolE
     })
 }
 
-/// Numbers by size, also those that came as text; then text.
+/// Numbers by size, also those that came as text; then text, in any letter case.
 fn compare(a: Option<&Value>, b: Option<&Value>) -> Ordering {
     let number = |value: Option<&Value>| {
         value.and_then(|value| value.as_f64().or_else(|| value.as_str()?.parse().ok()))
     };
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
     match (number(a), number(b)) {
         (Some(a), Some(b)) => a.total_cmp(&b),
-        (None, None) => a.map(Value::to_string).cmp(&b.map(Value::to_string)),
+        (None, None) => a.map(text).cmp(&b.map(text)),
         (a, b) => a.is_none().cmp(&b.is_none()),
     }
 }

@@ -181,3 +181,17 @@ impl Window {
 pub(crate) fn add_note(result: &mut Value, note: &str) {
     result["note"] = join_notes([result["note"].as_str().map(Into::into), Some(note.into())]).into();
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_password_is_masked_in_errors_and_changes_no_row() {
+        let credential = Credential(vec!["2027".into()]);
+        assert_eq!(credential.quote("Wrong password 2027"), "Wrong password [hidden]");
+        let mut row = json!({"Date": "2027-01-15T00:00:00"});
+        credential.mask_in(&mut row);
+        assert_eq!(row["Date"], "2027-01-15T00:00:00");
+    }
+}
