@@ -53,7 +53,7 @@ lint: compiler $(NODE_READY) $(PYTHON_READY)
 	npm --prefix end2end run lint
 	$(PYTHON)/ruff check --no-cache end2end server/tests/front_door/mcp_sources
 	$(PYTHON)/mypy --strict --cache-dir target/mypy --exclude node_modules end2end server/tests/front_door/mcp_sources
-	shellcheck .ci/*
+	shellcheck .ci/* end2end/support/*.sh
 	luacheck -q end2end/bench/*.lua
 
 # make bench [DATA=folder] [ONLY="section …"]

@@ -38,7 +38,9 @@ pub use web_fetch::{Importer, WORKER_COMMAND, run_worker};
 
 pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
     let [browser, computer] = browser::tools();
-    let mut tools = vec![
+    let [tts, image_generate, edit_image] = media::tools();
+    let [bitrix24_crm, bitrix24_task, bitrix24_calendar] = bitrix24::tools();
+    vec![
         typed(docs_search::DocsSearch(library.docs.clone())),
         typed(docs_read::DocsRead(library.docs.clone())),
         typed(search_knowledge::SearchKnowledge(library.clone())),
@@ -52,22 +54,23 @@ pub fn tools(library: Arc<Library>) -> Vec<Arc<dyn Tool>> {
         typed(github_get_file::GithubGetFile::default()),
         browser,
         computer,
-    ];
-    tools.extend(db_query::tools());
-    tools.extend(mail::tools());
-    tools.extend(code_exec::tools());
-    tools.extend(doc_generate::tools());
-    tools.extend(media::tools());
-    tools.extend(pairing::tools());
-    tools.extend(bitrix24::tools());
-    tools.extend(onec_query::tools());
-    tools.push(typed(tool_search::ToolSearch::default()));
-    tools.push(aihummer_runtime::tool_call());
-    tools
+        db_query::tool(),
+        mail::tool(),
+        code_exec::tool(),
+        doc_generate::tool(),
+        tts,
+        image_generate,
+        edit_image,
+        pairing::tool(),
+        bitrix24_crm,
+        bitrix24_task,
+        bitrix24_calendar,
+        onec_query::tool(),
+        typed(tool_search::ToolSearch::default()),
+        aihummer_runtime::tool_call(),
+    ]
 }
 
 pub fn notifiers() -> Vec<Arc<dyn Notifier>> {
-    let mut notifiers = mail::notifiers();
-    notifiers.insert(0, Arc::new(webhook::Webhook));
-    notifiers
+    vec![Arc::new(webhook::Webhook), mail::notifier()]
 }

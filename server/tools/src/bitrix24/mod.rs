@@ -35,13 +35,9 @@ static WEBHOOK_URL: Setting = Setting {
     secret: true,
 };
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
+pub(crate) fn tools() -> [Arc<dyn Tool>; 3] {
     let memory = Arc::<portal::Memory>::default();
-    vec![
-        typed(crm::Crm(memory.clone())),
-        typed(task::Tasks(memory.clone())),
-        typed(calendar::Calendar(memory)),
-    ]
+    [typed(crm::Crm(memory.clone())), typed(task::Tasks(memory.clone())), typed(calendar::Calendar(memory))]
 }
 
 fn spec(name: &str, title: &str, description: &str, description_ru: &'static str) -> ToolSpec {

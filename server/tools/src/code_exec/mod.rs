@@ -38,8 +38,8 @@ const LONGEST_QUEUE: Duration = Duration::from_secs(60);
 /// A run takes its share of these, so that the number of runs at once can change while some are under way.
 const SHARES: u32 = 1 << 20;
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![typed(CodeExec { probe: Probe::default(), shares: Arc::new(Semaphore::new(SHARES as usize)) })]
+pub(crate) fn tool() -> Arc<dyn Tool> {
+    typed(CodeExec { probe: Probe::default(), shares: Arc::new(Semaphore::new(SHARES as usize)) })
 }
 
 struct CodeExec {

@@ -90,8 +90,8 @@ static FUNCTIONS: Setting = Setting {
     secret: false,
 };
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![typed(DbQuery::default())]
+pub(crate) fn tool() -> Arc<dyn Tool> {
+    typed(DbQuery::default())
 }
 
 #[derive(Default)]

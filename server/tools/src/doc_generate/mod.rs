@@ -21,7 +21,7 @@ use crate::web;
 
 const NAME: &str = "doc_generate";
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
+pub(crate) fn tool() -> Arc<dyn Tool> {
     let spec = ToolSpec {
         name: NAME.into(),
         title: "Make a spreadsheet".into(),
@@ -37,7 +37,7 @@ pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
         open_world: false,
         time_limit: Duration::from_secs(300),
     };
-    vec![Arc::new(DocGenerate { spec, schema: Arc::new(document::schema()) })]
+    Arc::new(DocGenerate { spec, schema: Arc::new(document::schema()) })
 }
 
 struct DocGenerate {

@@ -35,12 +35,12 @@ use self::{
 };
 use crate::{web, web_fetch::Workers};
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![typed(Mail::default())]
+pub(crate) fn tool() -> Arc<dyn Tool> {
+    typed(Mail::default())
 }
 
-pub(crate) fn notifiers() -> Vec<Arc<dyn Notifier>> {
-    vec![Arc::new(notices::MailNotices)]
+pub(crate) fn notifier() -> Arc<dyn Notifier> {
+    Arc::new(notices::MailNotices)
 }
 
 #[derive(Default)]

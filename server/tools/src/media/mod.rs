@@ -10,6 +10,6 @@ use std::sync::Arc;
 
 use aihummer_runtime::{Tool, typed};
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![typed(speech::Speech), typed(images::Generate), typed(images::Edit)]
+pub(crate) fn tools() -> [Arc<dyn Tool>; 3] {
+    [typed(speech::Speech), typed(images::Generate), typed(images::Edit)]
 }

@@ -65,8 +65,8 @@ static PASSWORD: Setting = Setting {
     secret: true,
 };
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![typed(OnecQuery::default())]
+pub(crate) fn tool() -> Arc<dyn Tool> {
+    typed(OnecQuery::default())
 }
 
 #[derive(Default)]

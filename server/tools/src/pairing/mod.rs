@@ -25,8 +25,8 @@ static TTL: Setting = Setting {
     secret: false,
 };
 
-pub(crate) fn tools() -> Vec<Arc<dyn Tool>> {
-    vec![typed(GeneratePairingCode)]
+pub(crate) fn tool() -> Arc<dyn Tool> {
+    typed(GeneratePairingCode)
 }
 
 struct GeneratePairingCode;
