@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use reqwest::{Method, RequestBuilder};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::{Agent, Gateway, Person, Reply, assert_contains, http};
 
