@@ -57,18 +57,16 @@ impl Gates {
         self.write()
     }
 
-    /// The list that gates the writes of these tools, which the wildcard matches, unless this one does already.
-    pub(crate) fn covering(mut self, wildcard: &str, tools: &[&str]) -> Option<String> {
-        let covers = |gates: &Self| tools.iter().all(|tool| gates.of(tool) >= Gate::Writes);
-        if covers(&self) {
-            return None;
-        }
+    /// The list for these `new` tools, which the wildcard matches, unless this one will do: none of them is
+    /// exempt, and those `writing` are gated.
+    pub(crate) fn covering(mut self, wildcard: &str, new: &[&str], writing: &[&str]) -> Option<String> {
+        let before = self.write();
         // Such an exemption was made for an earlier tool of the same name.
-        self.0.retain(|rule| rule.gate != Gate::Never || !tools.contains(&rule.name.as_str()));
-        if !covers(&self) {
+        self.0.retain(|rule| rule.gate != Gate::Never || !new.contains(&rule.name.as_str()));
+        if writing.iter().any(|tool| self.of(tool) < Gate::Writes) {
             self.0.push(Rule::new(wildcard, Gate::Writes));
         }
-        Some(self.write())
+        Some(self.write()).filter(|list| *list != before)
     }
 
     fn write(&self) -> String {

@@ -8,7 +8,7 @@ use aihummer_model::{
 use sqlx::AnyConnection;
 
 use super::{
-    Discovery, MAX_DOCUMENT_BYTES, SourceConfig,
+    Auth, Discovery, MAX_DOCUMENT_BYTES, SourceConfig,
     config::{Hints, without_query},
     review::pick,
     rows::{self, Offer, Row, parsed},
@@ -106,6 +106,8 @@ impl Runtime {
         .execute(&mut change.tx)
         .await?;
         rows::save(&mut change.tx, &id, &rows).await?;
+        // A call that outlived an earlier source of this name may have been allowed since.
+        end_allowances(&mut change.tx, &id).await?;
         let mut effects = self.gate_writes(&mut change, &name, &picked).await?;
         let detail = format!("{} at {}; tools: {}", config.kind, config.address(), picked.len());
         effects.extend(change.apply("source.add", &name, &detail).await?);
@@ -123,12 +125,23 @@ impl Runtime {
         let source = change.before.source(name)?.clone();
         let stored = &source.stored;
         let mut config = SourceConfig::clone(&stored.config).with(draft)?;
-        config.complete(&stored.hints)?;
+        let mut hints = stored.hints.clone();
+        let origin = |config: &SourceConfig| config.url.as_ref().map(url::Url::origin);
+        if config.kind == SourceKind::Mcp && origin(&config) != origin(&stored.config) {
+            // The new server's secret must not go to the old server's token endpoint.
+            hints = Hints::default();
+            let has_bare_secret = draft.auth.is_some() && draft.token_url.trim().is_empty();
+            match &mut config.credentials.auth {
+                Auth::OAuth { token_url, .. } if has_bare_secret => *token_url = None,
+                _ => {}
+            }
+        }
+        config.complete(&hints)?;
         if config == *stored.config {
             return Err(AdminError::invalid("", "That changes nothing."));
         }
         sql("UPDATE sources SET sealed_config = $2, problem = NULL WHERE id = $1")
-            .bind_all([&stored.id, &self.0.vault.seal(&stored.id, &(&config, &stored.hints))])
+            .bind_all([&stored.id, &self.0.vault.seal(&stored.id, &(&config, &hints))])
             .execute(&mut change.tx)
             .await?;
         end_allowances(&mut change.tx, &stored.id).await?;

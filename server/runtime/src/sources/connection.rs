@@ -1,6 +1,7 @@
 //! A source as this process runs it: whether it may be reached, its health, and the task that watches it.
 
 use std::{
+    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering},
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
-use super::{Definition, LiveSource, SourceConfig, StoredSource, ToolSource};
+use super::{Definition, LiveSource, SourceConfig, StoredSource, ToolSource, rows::Shape};
 use crate::{
     Availability, Event, Runtime, Setup, digest,
     network::{AIRGAPPED, EGRESS_ALLOW},
@@ -35,6 +36,9 @@ pub(super) struct Connection {
     /// An approval holds for this source, target and credentials only.
     pub(super) binding: String,
     pub(super) calls: TaskTracker,
+    /// What this process's own child last offered that was not accepted then, by operation. The child of
+    /// another replica, or of the CLI, may be another version, whose report lifts the hold.
+    pub(super) unaccepted: Mutex<HashMap<String, Shape>>,
     revision: AtomicI64,
     reach: Mutex<Availability>,
     /// Empty until the first report.
@@ -51,6 +55,7 @@ impl Connection {
             air_gapped: setup.settings.switch(&AIRGAPPED),
             binding: digest(serde_json::json!([stored.id, stored.config]).to_string()),
             calls: TaskTracker::new(),
+            unaccepted: Mutex::default(),
             revision: AtomicI64::new(stored.revision),
             reach: Mutex::new(Availability::On),
             health: Mutex::default(),

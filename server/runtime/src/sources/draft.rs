@@ -27,12 +27,14 @@ impl SourceConfig {
     pub(super) fn new(name: &str, kind: SourceKind, draft: &SourceDraft) -> Result<Self, AdminError> {
         let name = tidy_name(name);
         if !name.starts_with(|c: char| c.is_ascii_lowercase())
+            // A hashed name would lose it, and so escape the gate on `<source>_*`.
+            || name.ends_with('_')
             || name.len() > MAX_NAME_CHARS
             || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         {
             let rule = format!(
                 "A source's name starts those of its tools, so it has 1 to {MAX_NAME_CHARS} Latin letters, \
-                 digits and _, and starts with a letter."
+                 digits and _, starts with a letter, and does not end in _."
             );
             return Err(AdminError::invalid("name", rule));
         }

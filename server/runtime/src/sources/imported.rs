@@ -48,6 +48,19 @@ impl Imported {
         Self { row, spec, revision, connection, schema, operation, listings }
     }
 
+    fn require_accepted_here(&self) -> Result<(), ToolError> {
+        let unaccepted = self.connection.unaccepted.lock();
+        if unaccepted.get(&self.row.operation).is_none_or(|own| own.is_same(&self.row.shape)) {
+            return Ok(());
+        }
+        let message = format!(
+            "{} is off here: this gateway's copy of its server offers another version than the accepted one. \
+             An admin must restart the gateway.",
+            self.spec.name
+        );
+        Err(ToolError::forbidden("tool_off", message))
+    }
+
     fn listed(&self, format: ListFormat) -> String {
         let schema: Option<&RawValue> = serde_json::from_str(&self.row.shape.input_schema).ok();
         let entry = format.entry(&self.spec, schema);
@@ -155,6 +168,7 @@ impl Invocation for ImportedCall {
                 let found = now.find_tool(&context.caller, &tool.spec.name);
                 found.map_err(|error| ToolError::forbidden("tool_off", error.message))?;
             }
+            tool.require_accepted_here()?;
             inner.run(context).await
         };
         let outcome = ran.await;

@@ -56,6 +56,11 @@ impl Runtime {
         let update = sql("UPDATE sources SET takes_all = $2 WHERE id = $1");
         update.bind(id).bind(count == rows.len()).execute(&mut change.tx).await?;
 
+        // An operation that is not picked follows its source with no review.
+        sql("DELETE FROM allowances WHERE tool IN (SELECT name FROM source_tools WHERE source_id = $1 AND picked = 0)")
+            .bind(id)
+            .execute(&mut change.tx)
+            .await?;
         let flipped = rows.into_iter().zip(picks).filter(|(row, picked)| (row.picked != 0) != *picked);
         let flipped: Vec<Row> = flipped.map(|(row, picked)| Row { picked: picked.into(), ..row }).collect();
         rows::save(&mut change.tx, id, &flipped).await?;
@@ -95,6 +100,9 @@ impl Runtime {
     ) -> Result<(), AdminError> {
         let offers = rows::offers(operations, &connection.secrets()).map_err(AdminError::Conflict)?;
         let rows = rows::load(&mut *self.0.store.read().await?, &connection.source_id, "").await?;
+        if !connection.config.command.is_empty() {
+            *connection.unaccepted.lock() = rows::differing(&rows, &offers);
+        }
         if Delta::between(&rows, &offers).is_empty() {
             // Another replica may have stored the same news a moment ago.
             return self.catch_up().await.map(drop);
@@ -141,7 +149,7 @@ impl Runtime {
         let mut change = self.change(by).await?;
         let source = change.before.source(name)?.clone();
         let held = rows::load(&mut change.tx, &source.stored.id, HELD).await?;
-        let (mut accepted, mut now_writing) = (Vec::new(), Vec::new());
+        let (mut accepted, mut to_gate) = (Vec::new(), Vec::new());
         for token in seen.iter().collect::<HashSet<_>>() {
             let tool = token.split('@').next().unwrap_or_default();
             let row = (held.iter().find(|row| row.name == tool))
@@ -151,33 +159,34 @@ impl Runtime {
             }
             let shape = row.offered().unwrap_or_else(|| row.shape.clone());
             let next = Row { state: State::Accepted, shape, offered: None, ..row.clone() };
-            if row.state == State::New || row.shape.read_only != 0 {
-                now_writing.push(next.clone());
+            if row.state == State::New || (row.shape.read_only != 0 && next.shape.read_only == 0) {
+                to_gate.push(next.clone());
             }
             sql("DELETE FROM allowances WHERE tool = $1").bind(tool).execute(&mut change.tx).await?;
             accepted.push(next);
         }
         rows::save(&mut change.tx, &source.stored.id, &accepted).await?;
-        let now_writing: Vec<&Row> = now_writing.iter().collect();
-        let mut effects = self.gate_writes(&mut change, source.name(), &now_writing).await?;
+        let to_gate: Vec<&Row> = to_gate.iter().collect();
+        let mut effects = self.gate_writes(&mut change, source.name(), &to_gate).await?;
         let detail = crate::text::shorten(&seen.join(", "), 500);
         effects.extend(change.apply("source.accept", source.name(), &detail).await?);
         Ok(effects)
     }
 
-    /// Those of these tools that write are gated until the admin says otherwise.
+    /// These tools inherit no exemption, and those that write are gated until the admin says otherwise.
     pub(super) async fn gate_writes(
         &self,
         change: &mut Change<'_>,
         source: &str,
         rows: &[&Row],
     ) -> Result<Effects, AdminError> {
+        let new: Vec<&str> = rows.iter().map(|row| row.name.as_str()).collect();
         let writing = rows.iter().filter(|row| row.shape.read_only == 0).map(|row| row.name.as_str());
         let gates = Gates::new(change.before.setup.settings.text(&APPROVAL_TOOLS));
-        let Some(list) = gates.covering(&format!("{source}_*"), &writing.collect::<Vec<_>>()) else {
+        let Some(list) = gates.covering(&format!("{source}_*"), &new, &writing.collect::<Vec<_>>()) else {
             return Ok(Effects::new());
         };
         self.write_setting(change, &APPROVAL_TOOLS, list.clone()).await?;
-        Ok(vec![format!("{} did not cover its writing tools, and is now {list}.", APPROVAL_TOOLS.key)])
+        Ok(vec![format!("{} did not cover its new tools, and is now {list}.", APPROVAL_TOOLS.key)])
     }
 }

@@ -55,7 +55,7 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    fn is_same(&self, other: &Self) -> bool {
+    pub(super) fn is_same(&self, other: &Self) -> bool {
         // Some servers order keys differently at each start.
         let same_json = |a: &str, b: &str| a == b || parsed::<Value>(a) == parsed::<Value>(b);
         (&self.title, &self.description, self.read_only)
@@ -155,6 +155,15 @@ pub(super) fn offers(definitions: Vec<Definition>, secrets: &Secrets) -> Result<
         offers.push(Offer { id: definition.id.replace('\0', "␀"), own_name: definition.name, shape });
     }
     Ok(offers)
+}
+
+/// The offers that no row has as its shape, by operation.
+pub(super) fn differing(rows: &[Row], offers: &[Offer]) -> HashMap<String, Shape> {
+    let known: HashMap<&str, &Shape> = rows.iter().map(|row| (row.operation.as_str(), &row.shape)).collect();
+    (offers.iter())
+        .filter(|offer| known.get(offer.id.as_str()).is_none_or(|shape| !shape.is_same(&offer.shape)))
+        .map(|offer| (offer.id.clone(), offer.shape.clone()))
+        .collect()
 }
 
 /// What must be written for the rows to match a list of offers.

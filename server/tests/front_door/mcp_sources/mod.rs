@@ -4,6 +4,7 @@ mod calls;
 mod children;
 mod health;
 mod http;
+mod moves;
 
 use std::{fs, process::Stdio};
 

@@ -89,7 +89,8 @@ async fn a_bad_set_up_is_refused_with_its_cause_and_stores_nothing() {
     let shop = Shop::open(&[]).await;
     let (file, url) = (document(&shop.gateway, &orders()), &shop.api.url);
     let with_password = url.replace("//", "//ann:hunter2@");
-    let cases: [(&[&str], &str); 11] = [
+    let cases: [(&[&str], &str); 12] = [
+        (&["add-openapi", "x_", &file, "--base-url", url], "does not end in _"),
         (&["add-openapi", "shop", &file, "--base-url", url], "already a source named shop"),
         (&["add-openapi", "9 lives", &file], "starts with a letter"),
         (&["add-openapi", "x", "missing.json"], "Cannot read missing.json"),

@@ -12,7 +12,7 @@ async fn a_new_sources_writes_are_gated_until_the_admin_says_otherwise() {
     for (before, after) in [("*:write,shop_place_order:never", "*:write"), ("none", "shop_*:write")] {
         shop.gateway.set(GATES, before).await;
         shop.sources(&["remove", "shop"]).await;
-        assert_contains(shop.add("shop", &orders(), &[]).await, "did not cover its writing tools");
+        assert_contains(shop.add("shop", &orders(), &[]).await, "did not cover its new tools");
         assert_eq!(shop.gates().await, after);
         shop.agent.ask("shop_place_order", json!({})).await;
     }
@@ -59,4 +59,40 @@ async fn an_approval_holds_only_for_the_target_and_credentials_of_its_time() {
 
     approved_after(&["pick", "shop", "place_order"]).await.result();
     assert_eq!(other.received()[0].headers["authorization"], "Bearer the-second-token");
+}
+
+#[tokio::test]
+async fn a_read_inherits_no_exemption_from_an_earlier_source_but_keeps_its_own() {
+    let shop = Shop::open(&[]).await;
+    shop.gateway.set(GATES, "*,shop_list_orders:never").await;
+    let mut paths = orders();
+    paths["/orders"]["get"]["description"] = "Lists open orders.".into();
+    shop.refresh(&paths).await;
+    shop.sources(&["accept", "shop"]).await;
+    assert_eq!(shop.gates().await, "*,shop_list_orders:never");
+
+    shop.sources(&["remove", "shop"]).await;
+    shop.add("shop", &orders(), &[]).await;
+    assert_eq!(shop.gates().await, "*");
+    shop.agent.ask("shop_list_orders", json!({})).await;
+}
+
+#[tokio::test]
+async fn an_allowance_does_not_pass_to_a_tool_that_is_picked_or_added_anew() {
+    let shop = Shop::open(&[]).await;
+    let allow = async |id: &str| {
+        shop.gateway.cli(&["approvals", "approve", id, "--allow-minutes", "30"]).await;
+        shop.agent.outcome(id).await
+    };
+    let first = shop.agent.ask("shop_place_order", json!({})).await;
+    allow(&first).await.result();
+    shop.sources(&["pick", "shop", "none"]).await;
+    shop.sources(&["pick", "shop", "*"]).await;
+    let second = shop.agent.ask("shop_place_order", json!({})).await;
+
+    shop.sources(&["remove", "shop"]).await;
+    assert_eq!(allow(&second).await.status(), (200, "refused"));
+    shop.add("shop", &orders(), &[]).await;
+    shop.agent.ask("shop_place_order", json!({})).await;
+    assert_eq!(shop.api.received().len(), 1);
 }
