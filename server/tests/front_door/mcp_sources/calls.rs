@@ -103,6 +103,20 @@ async fn failures_are_told_apart_and_no_call_is_sent_twice() {
 }
 
 #[tokio::test]
+async fn an_answer_that_cannot_be_read_ends_its_call() {
+    let bench = Bench::new().await;
+    for name in ["http_modern", "stdio_legacy"] {
+        let upstream = bench.serve(name).await;
+        let cases = [json!({"then": "NaN"}), json!({"then": "half an emoji"})];
+        for arguments in cases {
+            let reply = bench.call(&upstream, "pay", arguments).await;
+            reply.assert_error(502, "interrupted", "an answer that cannot be read");
+        }
+        assert_eq!(upstream.calls_of("pay").len(), 2);
+    }
+}
+
+#[tokio::test]
 async fn a_read_that_its_caller_gives_up_is_cancelled_at_the_server() {
     let bench = Bench::new().await;
     for name in EVERY_KIND {
@@ -169,6 +183,7 @@ async fn entries_that_cannot_be_tools_are_skipped_with_a_reason() {
         {"name": "list", "inputSchema": {"type": "array"}},
         {"name": "slow", "inputSchema": object, "execution": {"taskSupport": "required"}},
         7,
+        ["row", null, null, {}, null, null, null, null],
         {"name": "untyped", "inputSchema": {}},
     ]);
     upstream.steer("extra", &extra.to_string());
@@ -178,7 +193,10 @@ async fn entries_that_cannot_be_tools_are_skipped_with_a_reason() {
         preview[list].as_array().unwrap().iter().map(|row| row[key].clone()).collect()
     };
     assert_eq!(column("operations", "id"), json!(["look", "pay", "peek", "untyped"]));
-    assert_eq!(column("skipped", "operation"), json!(["look", "bare", "list", "slow", "(no name)"]));
+    assert_eq!(
+        column("skipped", "operation"),
+        json!(["look", "bare", "list", "slow", "(no name)", "(no name)"])
+    );
     assert_contains(column("skipped", "reason"), "only as an MCP task");
     assert_contains(&preview["notes"], "scripted 1, MCP 2025-06-18");
     assert_eq!(upstream.got("farewell").len(), 1);

@@ -32,6 +32,7 @@ async fn a_child_gets_only_the_given_environment_and_a_memory_limit() {
     let reply = bench.call(&upstream, "look", json!({"then": "inspect"})).await;
     let seen = &reply.result()["structuredContent"];
     assert_eq!(seen["environment"], json!(["MODE=a b=c"]));
+    assert_eq!(seen["streams"], 3, "asyncio closes an output that is also its input");
     assert_contains(&seen["limits"], "Max data size 4294967296 4294967296");
 }
 

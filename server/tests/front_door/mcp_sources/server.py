@@ -77,6 +77,10 @@ def call(params: Json, send: Send, is_gone: Callable[[], bool]) -> Json:
             while not is_gone():
                 time.sleep(0.02)
             note({"method": "hung up"})
+        case "NaN":
+            return {"content": [], "structuredContent": {"mean": float("nan")}}
+        case "half an emoji":
+            return {"content": [{"type": "text", "text": chr(0xD83D)}]}
         case "ask":
             send({"id": "q", "method": "sampling/createMessage", "params": {}})
         case "announce":
@@ -88,6 +92,7 @@ def call(params: Json, send: Send, is_gone: Callable[[], bool]) -> Json:
             return {"content": [], "structuredContent": {
                 "processes": [os.getppid(), os.getpid(), *kept, int(orphan)],
                 "environment": Path("/proc/self/environ").read_text().split("\0")[:-1],
+                "streams": len({os.fstat(stream).st_ino for stream in (0, 1, 2)}),
                 "limits": " ".join(Path("/proc/self/limits").read_text().split())}}
         case way:
             raise Spoil(way)

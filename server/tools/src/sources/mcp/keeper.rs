@@ -1,15 +1,22 @@
 //! The small process between the gateway and a stdio server. It sets the server's limits, and ends the
 //! server with all that it has started when the gateway lets go or dies, even by SIGKILL.
 //!
-//! Its stdin brings one line, the [`Launch`], and then only its end. Its stdout is a socket, which becomes
-//! the server's stdin and stdout.
+//! Its stdin and stdout are the server's. Its stderr is a socket, the lifeline, which brings one line, the
+//! [`Launch`], and then only its end, and takes the server's log back. No two of the server's streams may be
+//! one socket: they would share their blocking mode, and Python's asyncio closes an output that is readable.
 
 use std::{
     collections::BTreeMap,
-    fs, io,
-    os::{fd::AsFd, unix::process::CommandExt},
+    fs,
+    io::{self, BufRead, BufReader},
+    os::{
+        fd::AsFd,
+        unix::{net::UnixStream, process::CommandExt},
+    },
     path::PathBuf,
-    process::{Command, ExitCode},
+    process::{Command, ExitCode, Stdio},
+    sync::mpsc,
+    time::Duration,
 };
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait, waitpid};
@@ -20,6 +27,8 @@ pub(super) const KEEPER_COMMAND: &str = "keep-mcp-server";
 
 /// For each of the server's processes.
 const MAX_MEMORY_BYTES: u64 = 4 << 30;
+/// A process that could not be ended may hold the log open.
+const LOG_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Launch {
@@ -40,8 +49,10 @@ pub(super) fn run_keeper() -> ExitCode {
 }
 
 fn keep() -> io::Result<u8> {
+    let mut to_gateway = UnixStream::from(io::stderr().as_fd().try_clone_to_owned()?);
+    let mut lifeline = BufReader::new(to_gateway.try_clone()?);
     let mut line = String::new();
-    io::stdin().read_line(&mut line)?;
+    lifeline.read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
     crate::own_process::limit_memory(MAX_MEMORY_BYTES)?;
     // Orphans become our children, so one that leaves the server's process group is still found.
@@ -50,11 +61,17 @@ fn keep() -> io::Result<u8> {
 
     let mut command = Command::new(launch.program);
     command.args(launch.arguments).env_clear().envs(launch.environment).current_dir("/");
-    command.stdin(io::stdout().as_fd().try_clone_to_owned()?).process_group(0);
-    let server = Pid::from_child(&command.spawn()?);
+    let mut child = command.stderr(Stdio::piped()).process_group(0).spawn()?;
+    let server = Pid::from_child(&child);
 
+    let mut log = child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let (report_copied, copied) = mpsc::channel();
     std::thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        let _ = io::copy(&mut log, &mut to_gateway);
+        let _ = report_copied.send(());
+    });
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut lifeline, &mut io::sink());
         let _ = (kill_process_group(server, Signal::KILL), kill_process(server, Signal::KILL));
     });
     let status = loop {
@@ -65,6 +82,7 @@ fn keep() -> io::Result<u8> {
     };
     let _ = kill_process_group(server, Signal::KILL);
     while end_children() > 0 {}
+    let _ = copied.recv_timeout(LOG_LIMIT);
     Ok(status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 

@@ -27,6 +27,10 @@ pub(super) fn read(listed: Vec<Value>) -> Discovery {
 
 /// One malformed entry would make strict clients refuse an agent's whole list.
 fn define(mut listed: Value) -> Result<Definition, String> {
+    // Serde would read a list as the fields in their order.
+    if !listed.is_object() {
+        return Err("Its entry is not an object.".into());
+    }
     let tool = rmcp::model::Tool::deserialize(&listed)
         .map_err(|error| format!("Its entry is malformed: {}.", excerpt(&error.to_string(), 200)))?;
     if listed["execution"]["taskSupport"] == "required" {

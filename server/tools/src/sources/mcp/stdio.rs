@@ -17,7 +17,7 @@ use tokio::{
         UnixStream,
         unix::{OwnedReadHalf, OwnedWriteHalf},
     },
-    process::{Child, ChildStderr},
+    process::{Child, ChildStdin, ChildStdout},
     sync::{Notify, mpsc},
     time::timeout,
 };
@@ -48,6 +48,14 @@ struct Shared {
     why_ended: OnceLock<String>,
 }
 
+struct Streams {
+    input: ChildStdin,
+    output: ChildStdout,
+    log: OwnedReadHalf,
+    /// Dropping it has the keeper kill the server.
+    lifeline: OwnedWriteHalf,
+}
+
 struct Waiting<'a>(&'a Shared, u64);
 
 impl Drop for Waiting<'_> {
@@ -65,13 +73,14 @@ impl Process {
     ) -> io::Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        let socket = UnixStream::from_std(ours)?;
+        let (log, mut lifeline) = UnixStream::from_std(ours)?.into_split();
         let mut keeper = crate::own_process::command(KEEPER_COMMAND)?
             .stdin(Stdio::piped())
-            .stdout(OwnedFd::from(theirs))
-            .stderr(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(OwnedFd::from(theirs))
             .spawn()?;
-        let lifeline = keeper.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        let (input, output) =
+            keeper.stdin.take().zip(keeper.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         lifeline.write_all((serde_json::to_string(launch)? + "\n").as_bytes()).await?;
 
         let (outbox, queue) = mpsc::channel(QUEUE_LENGTH);
@@ -83,7 +92,8 @@ impl Process {
             ended: CancellationToken::new(),
             why_ended: OnceLock::new(),
         });
-        tokio::spawn(shared.clone().attend(keeper, socket, queue, kill.clone()));
+        let streams = Streams { input, output, log, lifeline };
+        tokio::spawn(shared.clone().attend(keeper, streams, queue, kill.clone()));
         Ok(Self { shared, _kill: kill.drop_guard() })
     }
 }
@@ -92,12 +102,12 @@ impl Shared {
     async fn attend(
         self: Arc<Self>,
         mut keeper: Child,
-        socket: UnixStream,
+        streams: Streams,
         queue: mpsc::Receiver<Vec<u8>>,
         kill: CancellationToken,
     ) {
-        let log = tokio::spawn(end_of_log(keeper.stderr.take()));
-        let (output, input) = socket.into_split();
+        let Streams { input, output, log, lifeline } = streams;
+        let log = tokio::spawn(end_of_log(log));
         let writing = async {
             self.closing.run_until_cancelled(write_lines(input, queue)).await;
             tokio::time::sleep(GRACE).await;
@@ -107,16 +117,18 @@ impl Shared {
             () = writing => Some("was stopped".into()),
             () = kill.cancelled() => Some("was stopped".into()),
         };
-        // Waiting closes the keeper's input.
+        drop(lifeline);
         let status = keeper.wait().await.ok().and_then(|status| status.code()).unwrap_or(-1);
         let log = timeout(GRACE, log).await.ok().and_then(Result::ok).unwrap_or_default();
         self.why_ended.get_or_init(|| cause.unwrap_or_else(|| describe_exit(status, &log)));
         self.ended.cancel();
     }
 
-    async fn read_lines(&self, output: OwnedReadHalf) -> Result<(), Fault> {
+    async fn read_lines(&self, output: ChildStdout) -> Result<(), Fault> {
         let mut output = BufReader::with_capacity(1 << 16, output);
         loop {
+            // Buffered lines cost the task none of its turn, so a flood of short ones would hold the thread.
+            tokio::task::coop::consume_budget().await;
             let mut line = Vec::new();
             match (&mut output).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await {
                 Ok(0) | Err(_) => return Ok(()),
@@ -191,7 +203,7 @@ impl Transport for Process {
 }
 
 /// From one task, so that a call that is dropped leaves no half of a line behind.
-async fn write_lines(mut input: OwnedWriteHalf, mut queue: mpsc::Receiver<Vec<u8>>) {
+async fn write_lines(mut input: ChildStdin, mut queue: mpsc::Receiver<Vec<u8>>) {
     while let Some(mut line) = queue.recv().await {
         line.push(b'\n');
         if input.write_all(&line).await.is_err() {
@@ -200,8 +212,7 @@ async fn write_lines(mut input: OwnedWriteHalf, mut queue: mpsc::Receiver<Vec<u8
     }
 }
 
-async fn end_of_log(log: Option<ChildStderr>) -> String {
-    let Some(mut log) = log else { return String::new() };
+async fn end_of_log(mut log: OwnedReadHalf) -> String {
     let (mut kept, mut chunk) = (Vec::new(), vec![0; KEPT_LOG_BYTES]);
     while let Ok(length @ 1..) = log.read(&mut chunk).await {
         kept.extend_from_slice(&chunk[..length]);

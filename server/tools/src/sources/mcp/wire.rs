@@ -3,12 +3,15 @@
 //! `rmcp`'s client is not used: it sends a call again after a lost session, passes each message through
 //! several tasks and trees, and drops the fields that its types do not know.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use aihummer_egress::Refusal;
 use async_trait::async_trait;
 use http::{HeaderName, HeaderValue, StatusCode};
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
 use serde_json::{Value, json};
 
 use crate::web::excerpt;
@@ -134,9 +137,52 @@ struct Message {
     error: Option<RpcError>,
 }
 
+/// What a message said of itself before the place where it cannot be read.
+#[derive(Default)]
+struct Envelope {
+    id: Option<u64>,
+    is_json_rpc: bool,
+    is_answer: bool,
+}
+
+impl<'de> Visitor<'de> for &mut Envelope {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a message")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        while let Some(key) = members.next_key::<String>()? {
+            self.is_json_rpc |= key == "jsonrpc";
+            self.is_answer |= key == "result" || key == "error";
+            if key == "id" {
+                self.id = members.next_value()?;
+            } else {
+                members.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Heard {
     /// Nothing, if it is not JSON-RPC.
     pub fn read(bytes: &[u8]) -> Option<Self> {
+        Self::well_formed(bytes).or_else(|| Self::spoilt_answer(bytes))
+    }
+
+    /// Passing over it would leave its call waiting. Python writes NaN, and JavaScript halves of an emoji.
+    fn spoilt_answer(bytes: &[u8]) -> Option<Self> {
+        let mut envelope = Envelope::default();
+        let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(&mut envelope);
+        let id = envelope.id.filter(|_| envelope.is_json_rpc && envelope.is_answer)?;
+        let cause = serde_json::from_slice::<Message>(bytes)
+            .map_or_else(|error| quote(&error.to_string()), |_| "it has no result".into());
+        Some(Self::Answer(Some(id), Err(Fault::Lost(format!("sent an answer that cannot be read: {cause}")))))
+    }
+
+    fn well_formed(bytes: &[u8]) -> Option<Self> {
         let Message { id, method, params, result, error } = serde_json::from_slice(bytes).ok()?;
         Some(match (method.as_deref(), id) {
             (None, id) => {
