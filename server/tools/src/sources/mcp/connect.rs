@@ -25,8 +25,8 @@ use super::{
 use crate::sources::credentials::Authorizer;
 
 /// Every child process of every source.
-#[derive(Clone, Default)]
-pub(super) struct Children(Arc<Mutex<CancellationToken>>);
+#[derive(Default)]
+pub(super) struct Children(Mutex<CancellationToken>);
 
 impl Children {
     pub fn kill_all(&self) {
@@ -37,16 +37,14 @@ impl Children {
 pub(super) struct Connector {
     pub config: Arc<SourceConfig>,
     pub authorizer: Arc<Authorizer>,
-    children: Children,
+    /// Cancelled once the air gap has begun, of which a watch's own settings know nothing.
+    kill: CancellationToken,
 }
 
 impl Connector {
-    pub fn new(config: Arc<SourceConfig>, children: Children) -> Self {
-        Self {
-            authorizer: Arc::new(Authorizer::new(&config.credentials, config.url.as_ref())),
-            config,
-            children,
-        }
+    pub fn new(config: Arc<SourceConfig>, children: &Children) -> Self {
+        let kill = children.0.lock().clone();
+        Self { authorizer: Arc::new(Authorizer::new(&config.credentials, config.url.as_ref())), config, kill }
     }
 
     pub fn channel(&self) -> Channel {
@@ -62,9 +60,11 @@ impl Connector {
             Some(url) => {
                 Arc::new(Endpoint::new(url, self.authorizer.clone(), setup.egress.clone(), tools_changed))
             }
-            None if setup.settings.switch(&AIRGAPPED) => return Err(Fault::Unsent(NOT_IN_AIR_GAP.into())),
+            None if setup.settings.switch(&AIRGAPPED) || self.kill.is_cancelled() => {
+                return Err(Fault::Unsent(NOT_IN_AIR_GAP.into()));
+            }
             None => {
-                let kill = self.children.0.lock().child_token();
+                let kill = self.kill.child_token();
                 let started = Process::start(&self.launch()?, tools_changed, kill).await;
                 Arc::new(started.map_err(|error| Fault::Unsent(format!("could not be started: {error}")))?)
             }

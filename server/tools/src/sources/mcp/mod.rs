@@ -47,7 +47,7 @@ impl ToolSource for Mcp {
             found_url = Some(metadata::token_url(url, &setup.egress).await?);
             token_url.clone_from(&found_url);
         }
-        let (server, listed) = Connector::new(config.into(), self.0.clone()).visit(setup).await?;
+        let (server, listed) = Connector::new(config.into(), &self.0).visit(setup).await?;
         let found =
             tokio::task::spawn_blocking(|| listing::read(listed)).await.map_err(|error| error.to_string())?;
         let notes =
@@ -60,7 +60,7 @@ impl ToolSource for Mcp {
         if setup.settings.switch(&AIRGAPPED) {
             self.0.kill_all();
         }
-        Arc::new(server::Server::new(Connector::new(config, self.0.clone())))
+        Arc::new(server::Server::new(Connector::new(config, &self.0)))
     }
 
     fn run_helper(&self, first_argument: &OsStr) -> Option<ExitCode> {
