@@ -14,6 +14,7 @@ use std::{
 
 use aihummer_model::AdminError;
 use arc_swap::ArcSwapOption;
+use sqlx::AnyConnection;
 use tokio::sync::{Mutex, broadcast};
 
 use crate::{
@@ -136,14 +137,15 @@ impl Runtime {
         let has =
             |wanted: Topic| missed_some || entries.iter().any(|(_, topic, _)| topic.parse() == Ok(wanted));
 
+        let latest = entries.last().map_or(seen, |(seq, ..)| *seq);
         let reload = cursor.stale || has(Topic::Config);
         let snapshot = match follower.snapshot.load_full().filter(|_| !reload) {
             Some(unchanged) => unchanged,
-            None => Arc::new(Snapshot::load(&self.0, &mut db).await?),
+            None => Arc::new(self.load_untorn(latest, &mut db).await?),
         };
         follower.snapshot.store(Some(snapshot.clone()));
         follower.trusted_until.store(began + LEASE.as_micros() as u64, Ordering::Release);
-        *cursor = Cursor { seq: Some(entries.last().map_or(seen, |(seq, ..)| *seq)), stale: false };
+        *cursor = Cursor { seq: Some(latest), stale: false };
 
         for (_, topic, subjects) in &entries {
             for subject in subjects.split_whitespace() {
@@ -165,6 +167,18 @@ impl Runtime {
             drop(follower.events.send(event));
         }
         Ok(snapshot)
+    }
+
+    /// A snapshot takes several reads. A change between two of them could pair new tools with old gates.
+    async fn load_untorn(&self, mut seen: i64, db: &mut AnyConnection) -> Result<Snapshot, AdminError> {
+        loop {
+            let snapshot = Snapshot::load(&self.0, db).await?;
+            let newer = sql("SELECT COALESCE(MAX(seq), 0) FROM changes WHERE seq > $1 AND topic = $2");
+            match newer.bind(seen).bind(<&str>::from(Topic::Config)).number(db).await? {
+                0 => return Ok(snapshot),
+                newer => seen = newer,
+            }
+        }
     }
 
     pub(crate) async fn follow(self) {

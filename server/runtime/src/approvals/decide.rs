@@ -4,7 +4,7 @@ use aihummer_model::{AdminError, ApprovalSummary, CallStatus, Decided, Decision,
 
 use super::{allowances::grant, inbox::visible_summary};
 use crate::{
-    Actor, Runtime,
+    Actor, Change, Runtime,
     call::Ending,
     now,
     store::{Topic, Tx, sql},
@@ -47,7 +47,12 @@ impl Runtime {
             match decide_one(&mut change.tx, by, id, denial.as_deref()).await {
                 Ok(call) => {
                     if let Decision::Allow { minutes } = decision {
-                        grant(&mut change, by, &call, minutes).await?;
+                        if self.is_same_tool(&mut change, &call).await? {
+                            grant(&mut change, by, &call, minutes).await?;
+                        } else {
+                            let tool = &call.tool;
+                            decided.skipped.push(format!("{tool} has changed since this call, so it is not allowed."));
+                        }
                     }
                     decided.ids.push(call.id);
                 }
@@ -64,6 +69,16 @@ impl Runtime {
             (None, _) => change.tx.commit().await?,
         }
         Ok(decided)
+    }
+
+    /// An imported tool's name may have passed to another definition or target while the call waited.
+    async fn is_same_tool(&self, change: &mut Change<'_>, call: &ApprovalSummary) -> Result<bool, AdminError> {
+        if self.0.tools.iter().any(|built_in| built_in.spec().name == call.tool) {
+            return Ok(true);
+        }
+        let held = sql("SELECT sealed_request FROM calls WHERE id = $1").bind(&call.id);
+        let (sealed,): (String,) = held.optional(&mut change.tx).await?.unwrap_or_default();
+        Ok(self.is_as_shown(&change.before, &call.id, &call.tool, &sealed).await)
     }
 }
 

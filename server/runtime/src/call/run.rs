@@ -95,26 +95,37 @@ impl Runtime {
     }
 
     async fn run_approved(self, id: String, tool: String, sealed: String) -> Ending {
-        let checked = async {
-            let request: Request = self.0.vault.unseal(&id, &sealed)?;
-            let mut plan = self.plan_again(&self.snapshot().await?, &tool, &request)?;
-            plan.context.recheck = true;
-            let changed = |what: &str| {
-                let message =
-                    format!("The call was approved, but did not run: {what} Send it again to ask anew.");
-                CallError::new("changed", message)
-            };
-            let explanation = plan.explain().await.map_err(|error| changed(&error.to_string()))?;
-            if plan.binding(&explanation) != request.binding {
-                return Err(changed("what the approver saw has changed since."));
-            }
-            plan.context.recheck = false;
-            Ok(plan)
-        };
-        match checked.await {
+        match async { self.recheck(&self.snapshot().await?, &id, &tool, &sealed).await }.await {
             Ok(plan) => limits::execute(plan.invocation, &plan.context).await,
             Err(error) => Ending::refused(error),
         }
+    }
+
+    /// Whether a held call is still what its approver saw, and may run.
+    pub(crate) async fn is_as_shown(&self, snapshot: &Arc<Snapshot>, id: &str, tool: &str, sealed: &str) -> bool {
+        self.recheck(snapshot, id, tool, sealed).await.is_ok()
+    }
+
+    async fn recheck(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        id: &str,
+        tool: &str,
+        sealed: &str,
+    ) -> Result<Plan, CallError> {
+        let request: Request = self.0.vault.unseal(id, sealed)?;
+        let mut plan = self.plan_again(snapshot, tool, &request)?;
+        plan.context.recheck = true;
+        let changed = |what: &str| {
+            let message = format!("The call was approved, but did not run: {what} Send it again to ask anew.");
+            CallError::new("changed", message)
+        };
+        let explanation = plan.explain().await.map_err(|error| changed(&error.to_string()))?;
+        if plan.binding(&explanation) != request.binding {
+            return Err(changed("what the approver saw has changed since."));
+        }
+        plan.context.recheck = false;
+        Ok(plan)
     }
 
     fn plan_again(&self, snapshot: &Arc<Snapshot>, tool: &str, request: &Request) -> Result<Plan, CallError> {

@@ -76,6 +76,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_secret_is_masked_in_a_name_too() {
+        let mut result = json!({"keys": {"our-own-secret": ["our-own-secret"], "other": 1}});
+        Secrets::new(["our-own-secret".into()].iter()).mask_all(&mut result);
+        assert_eq!(result, json!({"keys": {"[hidden]": ["[hidden]"], "other": 1}}));
+    }
+
+    #[test]
     fn credentials_are_masked_and_the_rest_is_kept() {
         let secrets = Secrets::new(["our-own-secret".into(), "postgres://a:postgres@db/x".into()].iter());
         let shown = |value| preview(&value, &secrets);

@@ -69,7 +69,12 @@ impl Secrets {
             _ if self.0.is_empty() => {}
             Value::String(text) => *text = self.masked(std::mem::take(text)),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_all(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_all(field)),
+            Value::Object(fields) => {
+                if fields.keys().any(|name| self.occur_in(name)) {
+                    *fields = std::mem::take(fields).into_iter().map(|(name, field)| (self.masked(name), field)).collect();
+                }
+                fields.values_mut().for_each(|field| self.mask_all(field));
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }

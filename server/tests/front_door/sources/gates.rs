@@ -93,6 +93,11 @@ async fn an_allowance_does_not_pass_to_a_tool_that_is_picked_or_added_anew() {
     shop.sources(&["remove", "shop"]).await;
     assert_eq!(allow(&second).await.status(), (200, "refused"));
     shop.add("shop", &orders(), &[]).await;
+    let third = shop.agent.ask("shop_place_order", json!({})).await;
+
+    shop.sources(&["remove", "shop"]).await;
+    shop.add("shop", &orders(), &[]).await;
+    assert_eq!(allow(&third).await.status(), (200, "refused"));
     shop.agent.ask("shop_place_order", json!({})).await;
     assert_eq!(shop.api.received().len(), 1);
 }
