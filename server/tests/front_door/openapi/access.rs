@@ -168,3 +168,26 @@ async fn a_document_is_fetched_with_credentials_only_from_the_base_url() {
     let shown = preview(&gateway, &url, &["--bearer", SECRET, "--base-url", &server.url]).await;
     assert_eq!(column(&shown["operations"], "id"), ["GET /a"]);
 }
+
+#[tokio::test]
+async fn a_parameter_that_the_admins_credentials_fill_is_not_asked_of_the_model() {
+    let document = document(json!({"/me": {"get": {"operationId": "me", "parameters": [
+        {"name": "key", "in": "query", "required": true},
+        {"name": "X-Tenant", "in": "header", "required": true},
+    ]}}}));
+    let flags = ["--api-key", SECRET, "--api-key-in", "query:key", "--header", "x-tenant: acme"];
+    let api = Imported::gated(&document, Stub::agreeable().await, &flags).await;
+    assert_eq!(names_in(&api.schema("me").await), ["reply_offset"]);
+    let (path, tenant, _) = api.sent("me", json!({}), "x-tenant").await;
+    assert_eq!((path, tenant.as_str()), (format!("/v1/me?key={SECRET}"), "acme"));
+}
+
+#[tokio::test]
+async fn an_offset_shows_no_part_of_an_echoed_token() {
+    let token = Json(json!({"access_token": "access-token-1"}));
+    let router = Router::new().route("/token", post(token)).fallback("access-token-1 is yours");
+    let document = secured(json!({"type": "oauth2", "flows": {"clientCredentials": {"tokenUrl": "/token"}}}));
+    let flags = ["--client-id", "gateway", "--client-secret", SECRET];
+    let api = Imported::gated(&document, Stub::start(router).await, &flags).await;
+    assert_eq!(api.call("me", json!({"reply_offset": 1})).await.result()["body"], "hidden] is yours");
+}

@@ -144,3 +144,31 @@ async fn missing_and_clashing_ids_give_names_that_do_not_depend_on_order() {
     assert_eq!((orders[0].len(), &orders[0]), (ids.len(), &orders[1]));
     assert_eq!([&orders[0]["api_get_pets_0"], &orders[0]["api_spisok"]], ["GET /pets/0", "GET /pets/4"]);
 }
+
+#[tokio::test]
+async fn a_small_document_cannot_unfold_into_a_huge_operation() {
+    let gateway = Gateway::start().await;
+    // 32 spellings of one pointer.
+    let spelt = |n: u32| -> String {
+        let each = |(at, letter): (usize, u8)| match (n >> at) & 1 {
+            0 => char::from(letter).to_string(),
+            _ => format!("%{letter:x}"),
+        };
+        "x-big".bytes().enumerate().map(each).collect()
+    };
+    let parts: Vec<_> = (0..32).map(|n| json!({"$ref": format!("#/{}", spelt(n))})).collect();
+    let large = "x".repeat(1 << 20);
+    let mut document = document(json!({
+        "/a": {"post": {"requestBody": {"content": {"application/json": {"schema": {"allOf": parts}}}}}},
+        "/fine": {"get": {}},
+    }));
+    document["x-big"] = json!({"const": large});
+    let shown = preview(&gateway, &save(&gateway, document.to_string()), &[]).await;
+    assert_eq!(column(&shown["operations"], "id"), ["GET /fine"]);
+    assert_contains(&shown["skipped"][0]["reason"], "larger than 16 MB");
+
+    document["servers"] = json!([{"url": "/{a}".repeat(100), "variables": {"a": {"default": large}}}]);
+    let file = save(&gateway, document.to_string());
+    let refusal = gateway.cli_error(&["sources", "add-openapi", "api", &file, "--preview"]).await;
+    assert_contains(refusal, "address is longer than");
+}

@@ -138,3 +138,22 @@ async fn no_argument_leaves_its_place() {
     assert_eq!(api.sent("file", json!({"id": "src/..a/b.rs"}), "x").await.0, "/v1/files/src%2F..a%2Fb.rs");
     assert_eq!(api.sent("rest", json!({"plain": "a; admin=1"}), "cookie").await.1, "plain=a%3B%20admin%3D1");
 }
+
+#[tokio::test]
+async fn a_field_stands_in_for_no_other_part_of_the_request() {
+    let parameters = json!([
+        {"name": "limit", "in": "query", "schema": {"type": "integer", "maximum": 50}},
+        {"name": "filter", "in": "query", "schema": {"type": "object"}},
+        {"name": "jar", "in": "cookie", "style": "cookie", "schema": {"type": "object"}},
+    ]);
+    let api = Imported::new(&document(json!({"/api?action=list": get("list", parameters)}))).await;
+    for name in ["action", "ACTION", "limit"] {
+        api.assert_refused("list", json!({"filter": {name: "delete"}}), "set in another place").await;
+    }
+    for jar in [json!({"key ": "forged"}), json!({"a": "ё"})] {
+        api.assert_refused("list", json!({"jar": jar}), "jar cannot hold").await;
+    }
+    let arguments = json!({"limit": 5, "filter": {"filter": 1}, "jar": {"a": "b c"}});
+    let (path, cookie, _) = api.sent("list", arguments, "cookie").await;
+    assert_eq!([path, cookie], ["/v1/api?action=list&limit=5&filter=1", "a=b c"]);
+}

@@ -11,16 +11,20 @@ use super::{
 use crate::{sources::schema::one_or_many, web};
 
 const MAX_NOTES: usize = 10;
+const MAX_ADDRESS_BYTES: usize = 2_000;
 
 /// The first of an object's `servers`, with its variables filled in. It may be relative.
 pub(super) fn server_of(owner: &Value, config: &SourceConfig) -> Result<Option<String>, String> {
     let Some(server) = one_or_many(&owner["servers"]).first() else { return Ok(None) };
-    let mut address = String::new();
-    for (text, name) in template_pieces(&text_of(&server["url"])) {
+    let (template, mut address) = (text_of(&server["url"]), String::new());
+    for (text, name) in template_pieces(&template) {
+        if template.len().max(address.len()) > MAX_ADDRESS_BYTES {
+            return Err(format!("The server's address is longer than {MAX_ADDRESS_BYTES} bytes."));
+        }
         address += text;
         let Some(name) = name else { continue };
         let (variable, given) = (&server["variables"][name], config.variables.get(name));
-        let choices = choices_of(variable);
+        let choices = given.map(|_| choices_of(variable)).unwrap_or_default();
         let name = web::excerpt(name, 60);
         if given.is_some_and(|given| !choices.is_empty() && !choices.contains(given)) {
             return Err(format!(
@@ -76,6 +80,7 @@ impl Security {
         let declared = &document.root["components"]["securitySchemes"];
         let demands =
             std::iter::once(&document.root).chain(operations).flat_map(|it| one_or_many(&it["security"]));
+        let demands = demands.take_while(|_| document.require_time().is_ok());
         let names = demands.flat_map(fields).chain(fields(declared)).map(|(name, _)| name);
         let (mut security, mut seen) = (Self::default(), std::collections::HashSet::new());
         for name in names.filter(|name| seen.insert(*name)).take(100) {

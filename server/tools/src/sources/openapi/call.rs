@@ -96,7 +96,8 @@ impl Invocation for Call {
         let response = self.send(request, context).await?;
         let offset = (self.request.method == Method::GET)
             .then(|| self.arguments[OFFSET].as_f64().unwrap_or(0.0) as u64);
-        reply::present(&response, &self.endpoint.route.reply_headers, offset, context).await
+        let tokens = self.endpoint.api.authorizer.tokens();
+        reply::present(&response, &self.endpoint.route.reply_headers, &tokens, offset, context).await
     }
 }
 

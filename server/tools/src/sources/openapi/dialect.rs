@@ -5,11 +5,13 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::document::{Document, fields};
+use super::document::{Document, fields, weight};
 use crate::sources::schema::{Holds, holds, one_or_many};
 
 /// In some APIs everything refers to everything. Past this many, the farthest schemas are left to the server.
 const MAX_DEFINITIONS: usize = 500;
+/// Many references may name the same large schema, each spelt in its own way.
+const MAX_BYTES: usize = 16 << 20;
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const ANNOTATIONS: [&str; 4] = ["description", "title", "default", "deprecated"];
 
@@ -19,11 +21,12 @@ pub(super) struct Bundle<'a> {
     /// What they refer to, nearest first. A position is its name in `$defs`.
     referred: Vec<&'a Value>,
     positions: HashMap<&'a str, usize>,
+    bytes: usize,
 }
 
 impl<'a> Bundle<'a> {
     pub fn new(document: &'a Document) -> Self {
-        Self { document, referred: Vec::new(), positions: HashMap::new() }
+        Self { document, referred: Vec::new(), positions: HashMap::new(), bytes: 0 }
     }
 
     /// The `$defs` of all that was converted.
@@ -38,6 +41,14 @@ impl<'a> Bundle<'a> {
     }
 
     pub fn convert(&mut self, schema: &'a Value) -> Result<Value, String> {
+        self.bytes += weight(schema);
+        if self.bytes > MAX_BYTES {
+            return Err(format!("Its schemas are larger than {} MB.", MAX_BYTES >> 20));
+        }
+        self.convert_part(schema)
+    }
+
+    fn convert_part(&mut self, schema: &'a Value) -> Result<Value, String> {
         if schema.is_boolean() {
             return Ok(schema.clone());
         }
@@ -61,13 +72,15 @@ impl<'a> Bundle<'a> {
         let is_list = matches!(keyword, "allOf" | "anyOf" | "oneOf" | "prefixItems");
         Ok(Some(match (holds(keyword), value) {
             (Some(Holds::ByName), Value::Object(named)) if keyword != "dependencies" => {
-                let each = named.iter().map(|(name, schema)| Ok((name.clone(), self.convert(schema)?)));
+                let each = named.iter().map(|(name, schema)| Ok((name.clone(), self.convert_part(schema)?)));
                 Value::Object(each.collect::<Result<_, String>>()?)
             }
             (Some(Holds::Schemas), Value::Array(listed)) if is_list && !listed.is_empty() => {
-                listed.iter().map(|schema| self.convert(schema)).collect::<Result<_, _>>()?
+                listed.iter().map(|schema| self.convert_part(schema)).collect::<Result<_, _>>()?
             }
-            (Some(Holds::Schemas), Value::Object(_) | Value::Bool(_)) if !is_list => self.convert(value)?,
+            (Some(Holds::Schemas), Value::Object(_) | Value::Bool(_)) if !is_list => {
+                self.convert_part(value)?
+            }
             (None, Value::String(reference)) if keyword == "$ref" => {
                 let schema = self.document.find(reference)?;
                 let position = *self.positions.entry(reference).or_insert_with(|| {
@@ -91,7 +104,7 @@ impl<'a> Bundle<'a> {
         }
         let Some(Value::Array(required)) = converted.get_mut("required") else { return };
         let parts = one_or_many(&schema["allOf"]).iter().filter_map(|part| self.document.resolve(part).ok());
-        let owners: Vec<&Value> = parts.chain([schema]).collect();
+        let owners: Vec<&Value> = parts.take(100).chain([schema]).collect();
         required.retain(|name| {
             !owners.iter().any(|owner| is_read_only(&owner["properties"][name.as_str().unwrap_or_default()]))
         });

@@ -1,5 +1,7 @@
 //! A document's bytes as a JSON value, and the references inside it.
 
+use std::time::{Duration, Instant};
+
 use serde_json::Value;
 use serde_saphyr::{budget, options};
 
@@ -12,15 +14,18 @@ use crate::{
 const MAX_VALUES: usize = 3_000_000;
 const MAX_DEPTH: usize = 127;
 const MAX_REFERENCE_HOPS: usize = 32;
+const TIME_LIMIT: Duration = Duration::from_secs(55);
 
 pub(super) struct Document {
     pub root: Value,
     /// Such as `3.1.0`.
     pub version: String,
+    deadline: Instant,
 }
 
 impl Document {
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
+        let deadline = Instant::now() + TIME_LIMIT;
         let body = Body::new(bytes, None);
         if body.is_html() {
             return Err("This is a web page, not an OpenAPI document. Look for a link to openapi.json or \
@@ -34,7 +39,7 @@ impl Document {
         let root = parse(&text.content)?;
         let version = text_of(&root["openapi"]);
         match version.split('.').take(2).collect::<Vec<_>>()[..] {
-            ["3"] | ["3", "0" | "1" | "2"] => Ok(Self { root, version }),
+            ["3"] | ["3", "0" | "1" | "2"] => Ok(Self { root, version, deadline }),
             _ if root.get("swagger").is_some() => {
                 Err("This is a Swagger 2 document. Convert it to OpenAPI 3 first, for instance with \
                      swagger2openapi."
@@ -45,12 +50,21 @@ impl Document {
         }
     }
 
+    /// References multiply the work, and the thread that does it cannot be stopped from outside.
+    pub fn require_time(&self) -> Result<(), String> {
+        match Instant::now() < self.deadline {
+            true => Ok(()),
+            false => Err("The document takes too long to import. Split it into several.".into()),
+        }
+    }
+
     pub fn is_3_0(&self) -> bool {
         self.version == "3" || self.version.starts_with("3.0")
     }
 
     /// What a `$ref` names. One that leads outside the document is not followed.
     pub fn find(&self, reference: &str) -> Result<&Value, String> {
+        self.require_time()?;
         let own_address = self.root["$self"].as_str().unwrap_or_default();
         let local = reference.strip_prefix(own_address).unwrap_or(reference);
         follow_pointer(&self.root, local).ok_or_else(|| {
@@ -124,4 +138,14 @@ pub(super) fn text_of(value: &Value) -> String {
 /// The fields of what should be an object.
 pub(super) fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
+}
+
+/// Roughly its bytes as text.
+pub(super) fn weight(value: &Value) -> usize {
+    8 + match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(fields) => fields.iter().map(|(name, field)| name.len() + weight(field)).sum(),
+        _ => 0,
+    }
 }

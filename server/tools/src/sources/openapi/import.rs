@@ -1,9 +1,7 @@
 //! A document's operations as the definitions of tools.
 
-use std::time::{Duration, Instant};
-
 use aihummer_model::Skipped;
-use aihummer_runtime::{Definition, Discovery, KeyPlace, SourceConfig};
+use aihummer_runtime::{Auth, Definition, Discovery, KeyPlace, SourceConfig};
 use http::Method;
 use serde_json::{Value, json};
 use url::Url;
@@ -11,7 +9,7 @@ use url::Url;
 use super::{
     access::{Security, absolute, server_notes, server_of},
     dialect::{Bundle, strip_annotations},
-    document::{Document, fields, text_of},
+    document::{Document, fields, text_of, weight},
     parameters::{self, Arguments},
     request::leaves_its_place,
     request_body,
@@ -26,7 +24,7 @@ const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "
 const MAX_OPERATIONS: usize = 20_000;
 /// References let a small document describe a huge API.
 const MAX_DEFINED_BYTES: usize = 128 << 20;
-const TIME_LIMIT: Duration = Duration::from_secs(55);
+const MAX_METHOD_BYTES: usize = 100;
 const MAX_TITLE_CHARS: usize = 120;
 /// Some providers take no more than 1,024.
 const MAX_DESCRIPTION_CHARS: usize = 800;
@@ -50,7 +48,6 @@ struct Importer<'a> {
 }
 
 pub(super) fn import(bytes: &[u8], config: &SourceConfig) -> Result<Discovery, String> {
-    let began = Instant::now();
     let document = Document::read(bytes)?;
     let mut found = Discovery::default();
     let entries = entries(&document, &mut found.skipped)?;
@@ -62,18 +59,25 @@ pub(super) fn import(bytes: &[u8], config: &SourceConfig) -> Result<Discovery, S
     let target = config.base_url.clone().or(config.target.clone()).or(found.target.clone());
     let security = Security::of(&document, entries.iter().map(|entry| entry.operation), target.as_ref());
 
-    let importer = Importer { document: &document, config, server, target, keys: &security.keys };
+    let mut keys = security.keys.clone();
+    keys.extend(config.credentials.headers.keys().cloned().map(KeyPlace::Header));
+    if let Auth::ApiKey { place: Some(place), .. } = &config.credentials.auth {
+        keys.push(place.clone());
+    }
+    let importer = Importer { document: &document, config, server, target, keys: &keys };
     let mut defined_bytes = 0;
     for entry in &entries {
         match importer.define(entry) {
             Ok(definition) => {
                 defined_bytes +=
                     weight(&definition.detail) + definition.input_schema.values().map(weight).sum::<usize>();
+                defined_bytes += definition.id.len() + definition.name.len();
                 found.operations.push(definition);
             }
             Err(reason) => found.skipped.push(Skipped { operation: web::excerpt(&entry.id(), 200), reason }),
         }
-        if defined_bytes > MAX_DEFINED_BYTES || began.elapsed() > TIME_LIMIT {
+        document.require_time()?;
+        if defined_bytes > MAX_DEFINED_BYTES {
             return Err("The document's schemas are too large to import. Split it into several.".into());
         }
     }
@@ -93,8 +97,10 @@ fn entries<'a>(document: &'a Document, skipped: &mut Vec<Skipped>) -> Result<Vec
             skipped.push(Skipped { operation: web::excerpt(path, 200), reason });
             &Value::Null
         });
+        document.require_time()?;
         let usual = fields(item).filter(|(method, _)| METHODS.contains(&method.as_str()));
-        let others = fields(&item["additionalOperations"]);
+        let others =
+            fields(&item["additionalOperations"]).filter(|(method, _)| method.len() <= MAX_METHOD_BYTES);
         let others = others.filter(|(method, _)| !METHODS.contains(&method.to_lowercase().as_str()));
         let all = usual
             .map(|(method, it)| (method.to_uppercase(), it))
@@ -229,14 +235,4 @@ fn describe(entry: &Entry, summary: &str) -> String {
     ];
     let words = brief(&web::join_notes(parts).unwrap_or_default(), MAX_DESCRIPTION_CHARS);
     format!("{words}\n{}", web::excerpt(&entry.id(), 200)).trim_start().into()
-}
-
-/// Roughly its bytes as text.
-fn weight(value: &Value) -> usize {
-    8 + match value {
-        Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(fields) => fields.iter().map(|(name, field)| name.len() + weight(field)).sum(),
-        _ => 0,
-    }
 }

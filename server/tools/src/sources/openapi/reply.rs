@@ -21,11 +21,14 @@ const USEFUL_HEADERS: [&str; 9] = [
     "x-total-count",
 ];
 const MAX_HEADER_CHARS: usize = 2_000;
+/// A shorter one occurs in honest text.
+const MIN_TOKEN_BYTES: usize = 8;
 
 /// `offset` is None for a request that cannot be sent again. That has happened by now, so for it this never fails.
 pub(super) async fn present(
     response: &Response,
     named_headers: &[String],
+    tokens: &[String],
     offset: Option<u64>,
     context: &CallContext,
 ) -> Result<Value, ToolError> {
@@ -51,7 +54,12 @@ pub(super) async fn present(
             // Indentation can be half of a reply.
             let is_long = text.content.len() > context.max_chars();
             let compact = parsed.as_ref().filter(|_| is_long).map(Value::to_string);
-            let page = context.page(compact.as_ref().unwrap_or(&text.content), offset, None)?;
+            // The caller hides OAuth tokens too, but would not know one that a cut has split.
+            let mut whole = compact.unwrap_or(text.content);
+            for token in tokens.iter().filter(|token| token.len() >= MIN_TOKEN_BYTES) {
+                whole = whole.replace(token.as_str(), "[hidden]");
+            }
+            let page = context.page(&whole, offset, None)?;
             let is_whole = page.next_offset.is_none() && offset.unwrap_or(0) == 0;
             result["body"] = parsed.filter(|_| is_whole).unwrap_or_else(|| page.text.into());
             notes.push(text.warning);

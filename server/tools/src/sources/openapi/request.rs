@@ -5,7 +5,7 @@ use aihummer_runtime::ToolError;
 use http::{HeaderName, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use url::Url;
+use url::{Url, form_urlencoded};
 
 use super::{
     document::fields,
@@ -30,15 +30,16 @@ pub(super) fn build(
 
     let mut query =
         vec![base.query().unwrap_or_default().to_owned(), fill_query(fixed_query, route, arguments)];
+    let fixed = query.join("&");
     let mut cookies = Vec::new();
     for parameter @ Parameter { name, argument, place, format } in &route.parameters {
         let value = &arguments[argument];
         match place {
             _ if value.is_null() => {}
             Place::Path => {}
-            Place::Query => query.extend(format.assignments(name, value)),
-            Place::Querystring => query.extend(whole_query(*format, value)),
-            Place::Cookie => cookies.extend(cookies_of(parameter, value)?),
+            Place::Query => query.extend(own(format.assignments(name, value), parameter, route, &fixed)?),
+            Place::Querystring => query.extend(own(whole_query(*format, value), parameter, route, &fixed)?),
+            Place::Cookie => cookies.extend(own(cookies_of(parameter, value)?, parameter, route, "")?),
             Place::Header => {
                 let text = HeaderValue::try_from(format.inline(name, value, verbatim)).ok();
                 let header = name.parse::<HeaderName>().ok().zip(text);
@@ -72,6 +73,30 @@ pub(super) fn build(
 
 fn unfit(parameter: &Parameter, what: &str) -> ToolError {
     ToolError::invalid(format!("{} cannot hold {what}.", parameter.argument))
+}
+
+/// An object's fields go under their own names. Those must not stand in for what the address has `fixed`,
+/// which often picks the action or the account, nor for another parameter, whose schema they have not met.
+fn own(
+    assignments: Vec<String>,
+    parameter: &Parameter,
+    route: &Route,
+    fixed: &str,
+) -> Result<Vec<String>, ToolError> {
+    for assignment in &assignments {
+        let Some((name, _)) = form_urlencoded::parse(assignment.as_bytes()).next() else { continue };
+        if name == parameter.name.as_str() {
+            continue;
+        }
+        let is_fixed =
+            form_urlencoded::parse(fixed.as_bytes()).any(|(taken, _)| taken.eq_ignore_ascii_case(&name));
+        let is_declared =
+            route.parameters.iter().any(|it| it.place == parameter.place && name == it.name.as_str());
+        if is_fixed || is_declared || name == "_method" {
+            return Err(unfit(parameter, &format!("the field {name:?}, which is set in another place")));
+        }
+    }
+    Ok(assignments)
 }
 
 fn in_path<'a>(route: &'a Route, name: Option<&str>) -> Option<&'a Parameter> {
@@ -141,8 +166,13 @@ fn whole_query(format: Format, value: &Value) -> Vec<String> {
 
 fn cookies_of(parameter: &Parameter, value: &Value) -> Result<Vec<String>, ToolError> {
     let cookies = parameter.format.assignments(&parameter.name, value);
-    match cookies.iter().any(|cookie| cookie.contains(|letter: char| letter == ';' || letter.is_control())) {
-        true => Err(unfit(parameter, "a semicolon or a control character")),
+    // A server trims names, so `key =` would pass for the cookie that holds the credential.
+    let is_unfit = |cookie: &String| {
+        cookie.contains(|letter: char| letter == ';' || letter.is_control() || !letter.is_ascii())
+            || cookie.split('=').next().is_some_and(|name| name.contains(' '))
+    };
+    match cookies.iter().any(is_unfit) {
+        true => Err(unfit(parameter, "a semicolon, a space in a name, or anything but printable ASCII")),
         false => Ok(cookies),
     }
 }

@@ -85,6 +85,7 @@ fn form_schema<'a>(
     let properties =
         parts(document, &media["schema"]).into_iter().flat_map(|part| fields(&part["properties"]));
     for (name, property) in properties.filter(|_| body.kind == BodyKind::Multipart) {
+        document.require_time()?;
         let forms = parts(document, property);
         let items = || forms.iter().filter_map(|form| form.get("items")).flat_map(|it| parts(document, it));
         if is_file(&forms) || is_file(&items().collect::<Vec<_>>()) {
@@ -108,6 +109,7 @@ fn parts<'a>(document: &'a Document, schema: &'a Value) -> Vec<&'a Value> {
         parts.extend(
             ["allOf", "oneOf", "anyOf"].iter().flat_map(|key| one_or_many(&part[key])).take(MAX_PARTS),
         );
+        parts.truncate(MAX_PARTS);
     }
     parts
 }

@@ -87,7 +87,12 @@ fn drop_foreign_patterns(node: &mut Value) {
 pub(super) fn brief(markdown: &str, max_chars: usize) -> String {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[([^\[\]]*)\]\([^()\s]*\)").expect("the pattern is valid"));
-    web::excerpt(&LINK.replace_all(markdown, "$1"), max_chars)
+    web::excerpt(&LINK.replace_all(start_of(markdown), "$1"), max_chars)
+}
+
+/// As much as any excerpt needs. References may have one text read thousands of times.
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(8_000)]
 }
 
 /// What a `$ref` such as `#/components/schemas/Pet` names in its own document.

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{brief, follow_pointer, names::Names, one_or_many};
+use super::{brief, follow_pointer, names::Names, one_or_many, start_of};
 use crate::web;
 
 /// Levels of objects and arrays. A large schema is shown with fewer, until it fits.
@@ -16,6 +16,9 @@ const MAX_NESTING: usize = 64;
 const MAX_CHOICES: usize = 100;
 const MAX_DESCRIPTION_CHARS: usize = 600;
 const MAX_NOTE_CHARS: usize = 200;
+/// Larger names, choices and defaults are not shown, as each reference to them would make a copy.
+const MAX_NAME_BYTES: usize = 400;
+const MAX_VALUE_BYTES: usize = 8_000;
 
 /// Of several, the earliest is advertised.
 const KINDS: [&str; 6] = ["object", "array", "string", "number", "integer", "boolean"];
@@ -187,7 +190,7 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) 
 }
 
 fn note(label: &str, text: &str) -> String {
-    format!("{label}: {}.", web::excerpt(text, MAX_NOTE_CHARS))
+    format!("{label}: {}.", web::excerpt(start_of(text), MAX_NOTE_CHARS))
 }
 
 struct Reader<'a> {
@@ -211,7 +214,7 @@ impl<'a> Reader<'a> {
         let mut shape = own_keywords(node);
         self.read_parts(node, levels, &mut shape);
         let referred = node["$ref"].as_str().and_then(|reference| follow_pointer(self.schema, reference));
-        for part in referred.into_iter().chain(one_or_many(&node["allOf"])) {
+        for part in referred.into_iter().chain(one_or_many(&node["allOf"])).take(MAX_STEPS) {
             shape.and(self.read(part, levels));
         }
         for keyword in ["oneOf", "anyOf"] {
@@ -224,7 +227,9 @@ impl<'a> Reader<'a> {
     fn read_parts(&mut self, node: &'a Value, levels: usize, shape: &mut Shape) {
         let properties = node["properties"].as_object().into_iter().flatten();
         let is_shown = |property: &Value| *property != false && property["readOnly"] != true;
-        let properties = properties.filter(|(_, property)| is_shown(property)).take(MAX_STEPS);
+        let properties = properties
+            .take(MAX_STEPS)
+            .filter(|(name, property)| name.len() <= MAX_NAME_BYTES && is_shown(property));
         let items = [&node["prefixItems"], &node["items"]].map(one_or_many);
         let items = items.into_iter().find(|items| !items.is_empty());
         if levels == 0 {
@@ -266,10 +271,12 @@ impl<'a> Reader<'a> {
 /// What a schema says without looking into another.
 fn own_keywords(node: &Value) -> Shape {
     let mut shape = Shape::default();
-    add_new(&mut shape.choices, one_or_many(&node["enum"]).iter().take(MAX_CHOICES + 1).cloned());
-    add_new(&mut shape.choices, node.get("const").cloned());
+    let choices = one_or_many(&node["enum"]).iter().take(MAX_CHOICES + 1).chain(node.get("const"));
+    if choices.clone().try_fold(MAX_VALUE_BYTES, room_after).is_some() {
+        add_new(&mut shape.choices, choices.clone().cloned());
+    }
     let required = one_or_many(&node["required"]).iter().take(MAX_PROPERTIES).filter_map(Value::as_str);
-    add_new(&mut shape.required, required.map(String::from));
+    add_new(&mut shape.required, required.filter(|name| name.len() <= MAX_NAME_BYTES).map(String::from));
 
     let named = one_or_many(&node["type"]);
     shape.kinds =
@@ -277,18 +284,32 @@ fn own_keywords(node: &Value) -> Shape {
     if named.is_empty() {
         let by_parts = [("properties", "object"), ("items", "array"), ("prefixItems", "array")];
         let by_parts = by_parts.into_iter().filter(|(keyword, _)| node.get(keyword).is_some());
-        add_new(&mut shape.kinds, by_parts.map(|(_, kind)| kind).chain(shape.choices.iter().map(kind_of)));
+        add_new(&mut shape.kinds, by_parts.map(|(_, kind)| kind).chain(choices.map(kind_of)));
     }
 
     let description = node["description"].as_str().or(node["title"].as_str());
     shape.description = brief(description.unwrap_or_default(), MAX_DESCRIPTION_CHARS);
     let noted = NOTED.iter().filter(|(keyword, _)| !node[keyword].is_null());
+    let noted = noted.filter(|(keyword, _)| room_after(MAX_VALUE_BYTES, &node[keyword]).is_some());
     shape.notes.extend(noted.map(|(keyword, label)| match &node[keyword] {
         Value::String(text) if *keyword != "default" => note(label, text),
         value => note(label, &value.to_string()),
     }));
     shape.notes.extend((node["deprecated"] == true).then(|| "Deprecated.".into()));
     shape
+}
+
+/// What is left of `room` bytes after the value. It looks no further than the room goes.
+fn room_after(room: usize, value: &Value) -> Option<usize> {
+    let room = room.checked_sub(8)?;
+    match value {
+        Value::String(text) => room.checked_sub(text.len()),
+        Value::Array(items) => items.iter().try_fold(room, room_after),
+        Value::Object(fields) => fields
+            .iter()
+            .try_fold(room, |room, (name, field)| room_after(room.checked_sub(name.len())?, field)),
+        _ => Some(room),
+    }
 }
 
 fn kind_of(value: &Value) -> &'static str {

@@ -116,3 +116,11 @@ fn a_parent_may_list_the_children_that_extend_it() {
     assert!(accept(&schema, &json!({"pet": {"name": "Tom", "lives": 9}})).is_ok());
     assert!(refusal(&schema, json!({"pet": {"name": "Tom", "lives": "nine"}})).contains("pet.lives"));
 }
+
+#[test]
+fn a_large_value_is_not_copied_for_each_reference() {
+    let large = "x".repeat(100_000);
+    let properties: Map<_, _> = (0..200).map(|n| (format!("p{n}"), json!({"$ref": "#/$defs/a"}))).collect();
+    let schema = json!({"properties": properties, "$defs": {"a": {"const": large, "default": [large]}}});
+    assert_eq!(portable(&schema)["properties"]["p199"], json!({"type": "string"}));
+}
