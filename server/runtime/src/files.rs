@@ -67,6 +67,7 @@ impl Runtime {
             let most = settings.number(&FILE_MAX_MB);
             return Err(AdminError::invalid("file", format!("A file can have at most {most} MB.")));
         }
+        let bytes = settings.secrets.masked_if_text(bytes);
         let (id, size, name) = (new_id(), bytes.len() as u64, plain_name(name));
         // It becomes a header, and may have come from a mail or a page.
         let is_type =

@@ -51,7 +51,9 @@ impl Runtime {
                             grant(&mut change, by, &call, minutes).await?;
                         } else {
                             let tool = &call.tool;
-                            decided.skipped.push(format!("{tool} has changed since this call, so it is not allowed."));
+                            decided
+                                .skipped
+                                .push(format!("{tool} has changed since this call, so it is not allowed."));
                         }
                     }
                     decided.ids.push(call.id);
@@ -72,7 +74,11 @@ impl Runtime {
     }
 
     /// An imported tool's name may have passed to another definition or target while the call waited.
-    async fn is_same_tool(&self, change: &mut Change<'_>, call: &ApprovalSummary) -> Result<bool, AdminError> {
+    async fn is_same_tool(
+        &self,
+        change: &mut Change<'_>,
+        call: &ApprovalSummary,
+    ) -> Result<bool, AdminError> {
         if self.0.tools.iter().any(|built_in| built_in.spec().name == call.tool) {
             return Ok(true);
         }

@@ -102,7 +102,13 @@ impl Runtime {
     }
 
     /// Whether a held call is still what its approver saw, and may run.
-    pub(crate) async fn is_as_shown(&self, snapshot: &Arc<Snapshot>, id: &str, tool: &str, sealed: &str) -> bool {
+    pub(crate) async fn is_as_shown(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        id: &str,
+        tool: &str,
+        sealed: &str,
+    ) -> bool {
         self.recheck(snapshot, id, tool, sealed).await.is_ok()
     }
 
@@ -117,7 +123,8 @@ impl Runtime {
         let mut plan = self.plan_again(snapshot, tool, &request)?;
         plan.context.recheck = true;
         let changed = |what: &str| {
-            let message = format!("The call was approved, but did not run: {what} Send it again to ask anew.");
+            let message =
+                format!("The call was approved, but did not run: {what} Send it again to ask anew.");
             CallError::new("changed", message)
         };
         let explanation = plan.explain().await.map_err(|error| changed(&error.to_string()))?;

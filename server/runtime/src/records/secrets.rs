@@ -60,6 +60,12 @@ impl Secrets {
             .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
     }
 
+    /// A mask would corrupt anything else.
+    pub(crate) fn masked_if_text(&self, bytes: Vec<u8>) -> Vec<u8> {
+        String::from_utf8(bytes)
+            .map_or_else(|binary| binary.into_bytes(), |text| self.masked(text).into_bytes())
+    }
+
     pub(crate) fn occur_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret))
     }
@@ -71,7 +77,10 @@ impl Secrets {
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_all(item)),
             Value::Object(fields) => {
                 if fields.keys().any(|name| self.occur_in(name)) {
-                    *fields = std::mem::take(fields).into_iter().map(|(name, field)| (self.masked(name), field)).collect();
+                    *fields = std::mem::take(fields)
+                        .into_iter()
+                        .map(|(name, field)| (self.masked(name), field))
+                        .collect();
                 }
                 fields.values_mut().for_each(|field| self.mask_all(field));
             }

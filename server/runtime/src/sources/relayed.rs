@@ -41,7 +41,7 @@ pub(super) async fn take(
     let blocks = fields.entry("content").or_insert_with(|| json!([])).as_array_mut();
     let mut room = MAX_FILES;
     for block in blocks.into_iter().flatten().filter(|block| block["type"] != "text") {
-        if let Err(why) = Box::pin(file_away(block, secrets, &mut room, context)).await {
+        if let Err(why) = Box::pin(file_away(block, tokens, &mut room, context)).await {
             *block = text_block(format!("A block of binary data was left out: {why}"));
         }
     }
@@ -63,7 +63,7 @@ pub(super) async fn take(
 /// Puts a stored `file` in place of the block's base64.
 async fn file_away(
     block: &mut Value,
-    secrets: [&Secrets; 2],
+    tokens: &Secrets,
     room: &mut usize,
     context: &CallContext,
 ) -> Result<(), String> {
@@ -78,10 +78,7 @@ async fn file_away(
     let Some(Value::String(data)) = holder.shift_remove(key) else { return Ok(()) };
     *room = room.checked_sub(1).ok_or_else(|| format!("a result holds at most {MAX_FILES} of them."))?;
     let bytes = BASE64_STANDARD.decode(data.trim()).map_err(|_| "it is not base64.")?;
-    let bytes = String::from_utf8(bytes).map_or_else(
-        |binary| binary.into_bytes(),
-        |text| secrets.iter().fold(text, |text, secrets| secrets.masked(text)).into_bytes(),
-    );
+    let bytes = tokens.masked_if_text(bytes);
     let media_type = (holder.get("mimeType").and_then(Value::as_str))
         .filter(|named| named.len() < 200 && named.bytes().all(|byte| matches!(byte, b' '..=b'~')))
         .unwrap_or("application/octet-stream");

@@ -191,3 +191,34 @@ async fn an_offset_shows_no_part_of_an_echoed_token() {
     let api = Imported::gated(&document, Stub::start(router).await, &flags).await;
     assert_eq!(api.call("me", json!({"reply_offset": 1})).await.result()["body"], "hidden] is yours");
 }
+
+#[tokio::test]
+async fn the_file_of_a_long_reply_holds_no_echoed_secret_or_token() {
+    let long = |echo: &str| format!("{}{echo}", "word ".repeat(5000));
+    let router = Router::new()
+        .route("/token", post(Json(json!({"access_token": "access-token-1"}))))
+        .route("/v1/secret", post(long(SECRET)))
+        .fallback(long("access-token-1"));
+    let mut document =
+        secured(json!({"type": "oauth2", "flows": {"clientCredentials": {"tokenUrl": "/token"}}}));
+    for name in ["secret", "bearer"] {
+        document["paths"][format!("/{name}")] = json!({"post": {"operationId": name, "responses": {}}});
+    }
+    let flags = ["--client-id", "gateway", "--client-secret", SECRET];
+    let api = Imported::gated(&document, Stub::start(router).await, &flags).await;
+    api.gateway.set("AIHUMMER_APPROVAL_TOOLS", "none").await;
+    for name in ["secret", "bearer"] {
+        let reply = api.call(name, json!({})).await;
+        let link = crate::harness::http().get(reply.result()["file"]["url"].as_str().unwrap());
+        assert_eq!(crate::harness::Reply::of(link).await.body, long("[hidden]"));
+    }
+}
+
+#[tokio::test]
+async fn the_admins_cookies_join_those_of_the_arguments() {
+    let mut document = secured(json!({"type": "http", "scheme": "bearer"}));
+    document["paths"]["/me"]["get"]["parameters"] =
+        json!([{"name": "theme", "in": "cookie", "schema": {"type": "string"}}]);
+    let api = Imported::gated(&document, Stub::agreeable().await, &["--header", "Cookie: a=1; b=2"]).await;
+    assert_eq!(api.sent("me", json!({"theme": "dark"}), "cookie").await.1, "theme=dark; a=1; b=2");
+}

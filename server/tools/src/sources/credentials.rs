@@ -51,7 +51,15 @@ impl Authorizer {
         headers: &mut HeaderMap,
         egress: &Egress,
     ) -> Result<(), ToolError> {
-        self.credentials.headers.iter().try_for_each(|(name, value)| set(headers, name, value))?;
+        for (name, value) in &self.credentials.headers {
+            match name.eq_ignore_ascii_case("cookie") {
+                // The cookies among the arguments stay.
+                true => value.split(';').filter_map(|pair| pair.trim().split_once('=')).try_for_each(
+                    |(name, value)| place_key(value, &KeyPlace::Cookie(name.into()), url, headers),
+                )?,
+                false => set(headers, name, value)?,
+            }
+        }
         let authorization = match &self.credentials.auth {
             Auth::ApiKey { key, place: Some(place) } => return place_key(key, place, url, headers),
             Auth::Bearer { token } => format!("Bearer {token}"),
@@ -177,7 +185,9 @@ fn place_key(key: &str, place: &KeyPlace, url: &mut Url, headers: &mut HeaderMap
     // The others stay byte for byte, as their style has encoded them.
     let with_key = |pairs: &str, separator: &str, name: &str, key: &str| {
         let others = pairs.split(separator.trim()).map(str::trim);
-        let others = others.filter(|pair| !pair.is_empty() && pair.split('=').next() != Some(name));
+        let others = others.filter(|pair| {
+            !pair.is_empty() && !pair.split('=').next().is_some_and(|own| own.eq_ignore_ascii_case(name))
+        });
         others.chain([format!("{name}={key}").as_str()]).collect::<Vec<_>>().join(separator)
     };
     match place {

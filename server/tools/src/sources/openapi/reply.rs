@@ -44,7 +44,7 @@ pub(super) async fn present(
             .as_ref()
             .map(|why| format!("The redirect was not followed: {}.", why.trim_end_matches('.'))),
     ];
-    let mut why_a_file = None;
+    let (mut why_a_file, mut without_tokens) = (None, None);
     match body.text() {
         _ if response.body.is_empty() => {}
         None => why_a_file = Some("The body is not text"),
@@ -57,7 +57,10 @@ pub(super) async fn present(
             // The caller hides OAuth tokens too, but would not know one that a cut has split.
             let mut whole = compact.unwrap_or(text.content);
             for token in tokens.iter().filter(|token| token.len() >= MIN_TOKEN_BYTES) {
-                whole = whole.replace(token.as_str(), "[hidden]");
+                if whole.contains(token) {
+                    whole = whole.replace(token, "[hidden]");
+                    without_tokens = Some(whole.clone());
+                }
             }
             let page = context.page(&whole, offset, None)?;
             let is_whole = page.next_offset.is_none() && offset.unwrap_or(0) == 0;
@@ -76,7 +79,11 @@ pub(super) async fn present(
         }
     }
     if let Some(lead) = why_a_file {
-        match body.store(response.url.path(), context).await {
+        let stored = match without_tokens {
+            Some(text) => context.store_file("reply.txt", "text/plain", text.into()).await,
+            None => body.store(response.url.path(), context).await,
+        };
+        match stored {
             Ok(file) => {
                 result["file"] = json!(file);
                 notes.push(Some(format!("{lead}; it is in the file.")));
