@@ -80,5 +80,5 @@ async fn only_an_admin_uploads() {
     // Over the limit of other requests.
     let large = format!("{}words", " ".repeat(3 << 20));
     assert_eq!(Reply::of(admin.post("add_document?name=a.txt").body(large)).await.http, 200);
-    assert_eq!(gateway.cli_json(&["knowledge", "list"]).await[0]["added_by"], "ada");
+    assert_eq!(gateway.cli_json(&["knowledge", "list"]).await[0]["added_by"], "admin");
 }

@@ -89,7 +89,7 @@ async fn an_admins_sharing_editing_and_deleting_hold_at_once() {
     assert_eq!(recall(&owner, "office lunch").await, ["Lunch at noon"]);
     assert_eq!(
         gateway
-            .sql("SELECT action FROM admin_changes WHERE actor = 'ada' AND subject = 'owner' ORDER BY id")
+            .sql("SELECT action FROM admin_changes WHERE actor = 'admin' AND subject = 'owner' ORDER BY id")
             .await,
         ["memory.share", "memory.unshare", "memory.edit", "memory.delete"]
     );

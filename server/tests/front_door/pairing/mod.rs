@@ -75,7 +75,7 @@ async fn a_code_gives_one_token_on_any_replica_until_the_device_is_revoked() {
         gateway
             .sql("SELECT actor || ' ' || action FROM admin_changes WHERE action LIKE 'device.%' ORDER BY at")
             .await,
-        ["(device) device.pair", "ann device.revoke"]
+        ["(device) device.pair", "admin device.revoke"]
     );
 }
 
