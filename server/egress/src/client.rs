@@ -146,13 +146,12 @@ impl Egress {
     ) -> Result<Response, HttpError> {
         let era = self.admit(request, who)?;
 
-        // The server may close a kept connection just as it is used. A read is then tried again; a write
-        // would be left in doubt, so it gets a connection of its own.
-        if !request.writes() || request.is_repeatable {
-            match request.carry(era.pools.pooled(who), deadline).await {
-                Err((_, Stage::Unanswered)) => {}
-                outcome => return outcome.map_err(|(error, _)| error),
-            }
+        if request.writes() && !request.is_repeatable {
+            return request.carry(era.pools.warm(who), deadline).await.map_err(|(error, _)| error);
+        }
+        match request.carry(era.pools.pooled(who), deadline).await {
+            Err((_, Stage::Unanswered)) => {}
+            outcome => return outcome.map_err(|(error, _)| error),
         }
         request.carry(era.pools.single_use(who), deadline).await.map_err(|(error, _)| error)
     }

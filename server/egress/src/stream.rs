@@ -13,6 +13,8 @@ pub type Chunks = BoxStream<'static, Result<Bytes, HttpFailure>>;
 pub enum Reuse {
     /// The server may close a kept connection just as it is used, which leaves the request in doubt.
     KeptConnection,
+    /// Only one that has just answered, and so is not about to time out.
+    WarmConnection,
     Never,
 }
 
@@ -27,6 +29,7 @@ impl Egress {
     ) -> Result<http::Response<Chunks>, HttpError> {
         let transport = self.admit(&mut request, who).map(|era| match reuse {
             Reuse::KeptConnection => era.pools.pooled(who),
+            Reuse::WarmConnection => era.pools.warm(who),
             Reuse::Never => era.pools.single_use(who),
         })?;
         let message =

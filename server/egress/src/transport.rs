@@ -22,7 +22,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use crate::{DialError, Egress, Target, Who, guard::Shared};
 
 const IDLE_TIME_LIMIT: Duration = Duration::from_secs(30);
-const MAX_IDLE_PER_HOST: usize = 32;
+/// No server times a connection out this soon.
+const WARM_TIME_LIMIT: Duration = Duration::from_millis(100);
+const MAX_IDLE_PER_HOST: usize = 64;
 
 pub(crate) type Transport = Client<Dialer, Full<Bytes>>;
 
@@ -30,27 +32,34 @@ pub(crate) type Transport = Client<Dialer, Full<Bytes>>;
 pub(crate) struct Pools {
     /// Weak, as the guard owns the pools.
     guard: Weak<Shared>,
-    by_who: [OnceLock<Transport>; 4],
+    kept: [OnceLock<Transport>; 4],
+    warm: [OnceLock<Transport>; 4],
 }
 
 impl Pools {
     pub fn new(egress: &Egress) -> Self {
-        Self { guard: Arc::downgrade(&egress.0), by_who: Default::default() }
+        Self { guard: Arc::downgrade(&egress.0), kept: Default::default(), warm: Default::default() }
     }
 
+    /// For reads. The server may time one of these out just as it is used.
     pub fn pooled(&self, who: Who) -> Transport {
-        self.by_who[who as usize].get_or_init(|| self.build(who, MAX_IDLE_PER_HOST)).clone()
+        self.kept[who as usize].get_or_init(|| self.build(who, IDLE_TIME_LIMIT, MAX_IDLE_PER_HOST)).clone()
+    }
+
+    /// For writes, which that would leave in doubt: a new connection, or one that has only just answered.
+    pub fn warm(&self, who: Who) -> Transport {
+        self.warm[who as usize].get_or_init(|| self.build(who, WARM_TIME_LIMIT, MAX_IDLE_PER_HOST)).clone()
     }
 
     pub fn single_use(&self, who: Who) -> Transport {
-        self.build(who, 0)
+        self.build(who, Duration::ZERO, 0)
     }
 
     #[expect(clippy::disallowed_methods, reason = "its connector is `dial`")]
-    fn build(&self, who: Who, max_idle: usize) -> Transport {
+    fn build(&self, who: Who, idle_time: Duration, max_idle: usize) -> Transport {
         Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(IDLE_TIME_LIMIT)
+            .pool_idle_timeout(idle_time)
             .pool_max_idle_per_host(max_idle)
             .http1_title_case_headers(true)
             .http1_allow_obsolete_multiline_headers_in_responses(true)

@@ -97,7 +97,7 @@ async fn only_what_the_limiter_turned_away_is_sent_again() {
 }
 
 #[tokio::test]
-async fn reads_share_connections_and_each_write_has_its_own() {
+async fn reads_share_connections_and_no_write_takes_one_that_has_lain_idle() {
     let office = Office::ungated().await;
     // A doubled slash is a slip, and names no other host.
     office.gateway.set(WEBHOOK, &format!("{}//rest/7/{CODE}/", office.portal.stub.url)).await;
@@ -109,6 +109,7 @@ async fn reads_share_connections_and_each_write_has_its_own() {
     assert!(for_reads <= 5, "{for_reads}");
     for title in ["one", "two", "three"] {
         office.agent.call(CRM, create(title)).await.result();
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     }
     assert!(office.portal.stub.connections() >= for_reads + 3);
 }

@@ -174,7 +174,7 @@ impl Transport for Endpoint {
             request = request.header(VERSION, MODERN_VERSION).header(METHOD, method);
             request.headers.extend(headers.iter().cloned());
         }
-        let reuse = if is_read { Reuse::KeptConnection } else { Reuse::Never };
+        let reuse = if is_read { Reuse::KeptConnection } else { Reuse::WarmConnection };
         let mut response = self.send(request, reuse).await?;
         if opens_session && let Some(session) = response.headers().get(SESSION) {
             self.session.get_or_init(|| session.clone());
