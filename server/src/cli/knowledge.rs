@@ -12,6 +12,7 @@ use aihummer_model::AdminError;
 use aihummer_tools::Importer;
 use anyhow::{Context, ensure};
 use clap::Subcommand;
+use futures::{FutureExt, StreamExt, stream};
 use walkdir::WalkDir;
 
 use super::{
@@ -55,16 +56,19 @@ async fn add_all(admin: &Admin, paths: &[PathBuf]) -> anyhow::Result<()> {
     ensure!(!files.is_empty(), "There is no file to add.");
     let (importer, mut names) = (Importer::default(), HashSet::new());
     let (mut refused, mut effects) = (0, Vec::new());
-    for (number, (path, name)) in (1..).zip(&files) {
-        let adding = async {
+    let adding = stream::iter(1..).zip(stream::iter(&files)).map(|(number, (path, name))| {
+        let (importer, is_first) = (&importer, name.as_ref().is_ok_and(|name| names.insert(name)));
+        let adding = async move {
             let name = name.as_ref().map_err(|cause| anyhow::anyhow!("{cause}"))?;
-            ensure!(
-                names.insert(name),
-                "Another of these files is also named {name}. Add their folders instead."
-            );
-            add(admin, &importer, path, name).await
+            ensure!(is_first, "Another of these files is also named {name}. Add their folders instead.");
+            add(admin, importer, path, name).await
         };
-        let line = match adding.await {
+        adding.map(move |added| (number, path, added))
+    });
+    // More than one for each core would take from a large file's time to parse.
+    let mut adding = adding.buffered(std::thread::available_parallelism().map_or(1, usize::from).min(8));
+    while let Some((number, path, added)) = adding.next().await {
+        let line = match added {
             Ok(added) => {
                 effects.extend(added.effects);
                 added.sentence
