@@ -20,12 +20,13 @@ async fn a_modern_call_carries_its_mirrored_and_secret_headers() {
 }
 
 #[tokio::test]
-async fn reads_share_a_connection_and_each_write_has_its_own() {
+async fn reads_share_a_connection_and_no_write_takes_one_that_has_lain_idle() {
     let bench = Bench::new().await;
     let upstream = bench.serve("http_modern").await;
     for count in 1..=6 {
         bench.call(&upstream, "look", json!({})).await.result();
         bench.call(&upstream, "pay", json!({"count": count})).await.result();
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     }
     let all = upstream.got("tools/call");
     let is_alone =
