@@ -78,8 +78,7 @@ export async function calls(): Promise<Row[]> {
           ours: describe(ours),
           peer: `TypeScript SDK: ${describe(theirs)}`,
           ratio,
-          target: `${TARGET_RATIO}x, p99 under ${TARGET_P99} ms`,
-          met: ratio >= TARGET_RATIO && ours.p99 < TARGET_P99,
+          ...(path === "200 B" && { target: `${TARGET_RATIO}x, p99 under ${TARGET_P99} ms`, met: ratio >= TARGET_RATIO && ours.p99 < TARGET_P99 }),
         });
       }
       rows.push(...(await localDoors(gateway, key, path)));

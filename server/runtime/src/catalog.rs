@@ -67,6 +67,14 @@ impl Catalog {
         self.0.contains_key(name)
     }
 
+    pub(crate) fn requires(&self, tool: &str, argument: &str) -> bool {
+        self.0.get(tool).is_some_and(|entry| {
+            let schema = entry.tool.input_schema();
+            let required = schema.get("required").and_then(|names| names.as_array());
+            required.is_some_and(|names| names.iter().any(|name| name == argument))
+        })
+    }
+
     pub(crate) fn names(&self) -> Vec<&str> {
         self.0.keys().map(String::as_str).collect()
     }

@@ -79,7 +79,9 @@ impl Runtime {
         let tool = &*tool;
         // Models in strict mode send every optional argument, as null.
         match &mut arguments {
-            Value::Object(given) => given.retain(|_, value| !value.is_null()),
+            Value::Object(given) => {
+                given.retain(|name, value| !value.is_null() || snapshot.catalog.requires(tool, name))
+            }
             Value::Null => arguments = Value::Object(serde_json::Map::new()),
             _ => {}
         }

@@ -106,3 +106,12 @@ async fn files_travel_by_id_and_the_approver_sees_them() {
     let boundary = media_type.strip_prefix("multipart/form-data; boundary=").unwrap();
     assert_eq!(body.replace(boundary, "B"), expected.replace('\n', "\r\n"));
 }
+
+#[tokio::test]
+async fn a_required_value_that_may_be_null_is_not_cleared_by_leaving_it_out() {
+    let content = json!({"application/json": {"schema": {"type": ["string", "null"]}}});
+    let put = json!({"operationId": "assign", "requestBody": {"required": true, "content": content}});
+    let api = Imported::new(&document(json!({"/assignee": {"put": put}}))).await;
+    api.assert_refused("assign", json!({}), "body is missing").await;
+    assert_eq!(api.sent("assign", json!({"body": null}), "content-type").await.2, "null");
+}

@@ -53,7 +53,7 @@ impl Validator {
         let invalid = |problem| ToolError::invalid(format!("Bad arguments: {problem}."));
         let mut arguments = arguments.clone();
         names.restore(&mut arguments, shape).map_err(invalid)?;
-        shape.restore_nulls(&mut arguments);
+        shape.drop_forbidden_nulls(&mut arguments);
         effort::require_bounded(schema, &arguments).map_err(invalid)?;
         match compiled.is_valid(&arguments) {
             true => Ok(arguments),

@@ -67,14 +67,11 @@ impl Shape {
         self.properties.iter().find(|(known, _)| known == name).map(|(_, shape)| shape)
     }
 
-    /// The call path drops null arguments, though one may be both required and meant to be null.
-    pub fn restore_nulls(&self, arguments: &mut Value) {
+    /// The call path keeps the null of a required argument. Where none is allowed, the argument is missing.
+    pub fn drop_forbidden_nulls(&self, arguments: &mut Value) {
         let Some(given) = arguments.as_object_mut() else { return };
-        for name in &self.required {
-            if self.property(name).is_some_and(|shape| shape.kinds.contains(&"null")) {
-                given.entry(name).or_insert(Value::Null);
-            }
-        }
+        let allows_null = |name: &str| self.property(name).is_some_and(|shape| shape.kinds.contains(&"null"));
+        given.retain(|name, value| !value.is_null() || allows_null(name));
     }
 
     pub fn root_schema(&self, names: &Names) -> Map<String, Value> {
