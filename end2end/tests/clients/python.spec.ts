@@ -53,7 +53,7 @@ test("every exported skill passes the reference validator", async ({ gateway }) 
     await gateway.cli(["skills", "add", name, "--text", "---\nThe text."]);
   }
   const skills = JSON.parse(await gateway.cli(["skills", "list", "--json"])) as { slug: string }[];
-  expect(skills).toHaveLength(11);
+  expect(skills).toHaveLength(12);
   for (const { slug } of skills) {
     await gateway.cli(["skills", "export", slug, gateway.scratch]);
     // The package skills-ref installs its command under this name.
