@@ -91,10 +91,9 @@ async fn a_server_that_cannot_read_the_change_log_refuses_calls_until_it_can() {
     let agent = gateway.agent("a").await;
     let list = async || agent.call("filesystem_read", json!({"path": "."})).await;
     gateway.sql("ALTER TABLE changes RENAME TO gone").await;
-    crate::harness::eventually("it is not ready", async || {
-        (agent.get("/readyz").await.http == 503).then_some(())
-    })
-    .await;
+    crate::harness::eventually("its lease has lapsed", async || (list().await.http != 200).then_some(()))
+        .await;
+    assert_eq!(agent.get("/readyz").await.http, 503);
     list().await.assert_error(503, "refused", "database");
     gateway.sql("ALTER TABLE gone RENAME TO changes").await;
     list().await.result();
