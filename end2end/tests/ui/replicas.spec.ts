@@ -11,6 +11,9 @@ import { PASSWORD, expect, hydrated, logInByForm, test, visit } from "./support/
 
 const ROUND_ROBIN: [string, string][] = [
   ["hash $http_authorization consistent;", ""],
+  // MCP takes its own turns. Mixed with the page's, its few requests could all land on one replica.
+  ["upstream aihummer {", "map $uri $turns { /v1/mcp mcp; default aihummer; } upstream mcp { server 127.0.0.1:8765; } upstream aihummer {"],
+  ["proxy_pass http://aihummer;", "proxy_pass http://$turns;"],
   [" ssl http2", ""],
   ["$request_time", "$upstream_addr"],
 ];
