@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 
 import { Gateway } from "../support/gateway.ts";
-import { doors, throughEveryDoor } from "./doors.ts";
+import { doors, mcpDoor, rival, throughEveryDoor } from "./doors.ts";
 import { describe, load, MCP_HEADERS, mcpCall, startPeer } from "./load.ts";
 import { type Row, time } from "./report.ts";
 
@@ -28,6 +28,16 @@ function deals(count: number): string {
   return JSON.stringify({ result: { items }, total: count });
 }
 
+function tasks(count: number): string {
+  const listed = many(count, (id) => ({ id: `${id}`, title: `${MARK} ${id}`, status: "2", responsibleId: "7", deadline: "2027-01-15T14:30:00+03:00" }));
+  return JSON.stringify({ result: { tasks: listed }, total: count });
+}
+
+function events(count: number): string {
+  const times = { DATE_FROM: "15.01.2027 14:30:00", DATE_TO: "15.01.2027 15:00:00", TZ_FROM: "Europe/Moscow", TZ_TO: "Europe/Moscow" };
+  return JSON.stringify({ result: many(count, (id) => ({ ID: `${id}`, NAME: `${MARK} ${id}`, CAL_TYPE: "user", OWNER_ID: "1", ...times })) });
+}
+
 function documents(count: number): string {
   const row = { Ref_Key: "5d1c2a40-77aa-11ef-8a01-0050569a1b2c", Date: "2026-11-05T14:20:00", Amount: 1800.25, Комментарий: MARK };
   return JSON.stringify({ value: many(count, () => row) });
@@ -36,9 +46,11 @@ function documents(count: number): string {
 export async function business(): Promise<Row[]> {
   const described = metadata();
   const fields = JSON.stringify({ result: { fields: { id: { type: "integer" }, title: { type: "string" }, stageId: { type: "crm_status" } } } });
+  const taskFields = JSON.stringify({ result: { fields: { ID: { type: "integer" }, TITLE: { type: "string" }, RESPONSIBLE_ID: { type: "integer" } } } });
+  const descriptions = Object.entries({ $metadata: described, ".fields": fields, ".getFields": taskFields });
   let listed = "";
   const upstream = createServer((request, response) => {
-    const answer = request.url?.endsWith("$metadata") ? described : request.url?.endsWith(".fields") ? fields : listed;
+    const answer = descriptions.find(([ending]) => request.url?.endsWith(ending))?.[1] ?? listed;
     request.resume().on("end", () => response.end(answer));
   });
   await once(upstream.listen(0, "127.0.0.1"), "listening");
@@ -46,7 +58,9 @@ export async function business(): Promise<Row[]> {
   const [webhook, infobase] = [`${url}/rest/1/k7wq2m9xv4tz8b1n/`, `${url}/finance`];
   const gateway = await Gateway.start();
   const peer = await startPeer("business.ts", [webhook, infobase]);
+  const sdk = rival("TypeScript SDK", mcpDoor(peer));
   const crm = { action: "list", entity: "deal", filter: { stageId: "NEW" } };
+  const assigned = { action: "list", filter: { responsibleId: 7 } };
   const query = { action: "query", set: "Document_1", filter: "Amount gt 100", limit: 100 };
   const cases: [what: string, tool: string, args: object, answer: string][] = [
     ["1 deal", "bitrix24_crm", crm, deals(1)],
@@ -78,8 +92,15 @@ export async function business(): Promise<Row[]> {
           peer: `TypeScript SDK: ${describe(theirs)}`,
           ratio: ours.perSecond / theirs.perSecond,
         },
-        ...(await throughEveryDoor(gateway, key, [{ what, tool, args, expect: MARK }])),
+        ...(await throughEveryDoor(gateway, key, sdk, [{ what, tool, args, expect: MARK }])),
       );
+    }
+    for (const count of [5, 50]) {
+      const expect = `${MARK} ${count - 1}`;
+      listed = tasks(count);
+      rows.push(...(await throughEveryDoor(gateway, key, sdk, [{ what: `${count} tasks`, tool: "bitrix24_task", args: assigned, expect }])));
+      listed = events(count);
+      rows.push(...(await throughEveryDoor(gateway, key, sdk, [{ what: `${count} events`, tool: "bitrix24_calendar", args: { action: "list" }, expect }])));
     }
     return rows;
   } finally {

@@ -1,4 +1,4 @@
-// `doc_generate` against openpyxl. Ours is timed from the request to the stored file; the peer's from JSON to bytes.
+// `doc_generate` against openpyxl and Python's csv. Ours is timed from the request to the stored file; the peer's from JSON to bytes.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -43,21 +43,22 @@ async function measure(door: (typeof DOORS)[number], format: string, table: unkn
   }
 }
 
-async function openpyxl(table: unknown[][], runs: number): Promise<number> {
+async function python(format: string, table: unknown[][], runs: number): Promise<number> {
   const running = run(join(PYTHON_BIN, "python"), [join(import.meta.dirname, "peers/spreadsheet.py"), String(runs)]);
-  running.child.stdin?.end(JSON.stringify({ columns: COLUMNS, rows: table }));
+  running.child.stdin?.end(JSON.stringify({ format, columns: COLUMNS, rows: table }));
   return Number((await running).stdout);
 }
 
 export async function documents(): Promise<Row[]> {
   const [small, large] = [rows(20), rows(LARGE)];
   const objects = large.map((row) => Object.fromEntries(COLUMNS.map((name, index) => [name, row[index]])));
-  const [quick, slow] = [await openpyxl(small, 30), await openpyxl(large, 1)];
-  const cases: [string, string, unknown[], number | undefined][] = [
+  const [quick, slow] = [await python("xlsx", small, 30), await python("xlsx", large, 1)];
+  const cases: [string, string, unknown[], number][] = [
     ["XLSX, 20 rows", "xlsx", small, quick],
     ["XLSX, 100,000 rows as arrays", "xlsx", large, slow],
     ["XLSX, 100,000 rows as objects", "xlsx", objects, slow],
-    ["CSV, 100,000 rows as arrays", "csv", large, undefined],
+    ["CSV, 20 rows", "csv", small, await python("csv", small, 30)],
+    ["CSV, 100,000 rows as arrays", "csv", large, await python("csv", large, 1)],
   ];
   const report: Row[] = [];
   for (const [what, format, table, peer] of cases) {
@@ -65,12 +66,13 @@ export async function documents(): Promise<Row[]> {
     const ours = [];
     for (const door of DOORS) ours.push(await measure(door, format, table, isLarge ? 1 : 30));
     // Of the slower HTTP door: the CLI's time includes starting it.
-    const ratio = peer && peer / Math.max(ours[0].ms, ours[1].ms);
+    const ratio = peer / Math.max(ours[0].ms, ours[1].ms);
     report.push({
       what: `\`doc_generate\`, ${what}, 10 columns`,
       ours: ours.map(({ door, ms, peak }) => `${door} ${ms.toFixed(1)} ms, peak ${peak.toFixed(0)} MB`).join("; "),
-      ...(peer && { peer: `openpyxl, write-only: ${peer.toFixed(1)} ms`, ratio }),
-      ...(isLarge && ratio && { target: "5x, under 200 MB", met: ratio >= 5 && ours.every(({ peak }) => peak < 200) }),
+      peer: `${format === "csv" ? "Python's csv, in process" : "openpyxl, write-only"}: ${peer.toFixed(2)} ms`,
+      ratio,
+      ...(isLarge && format === "xlsx" && { target: "5x, under 200 MB", met: ratio >= 5 && ours.every(({ peak }) => peak < 200) }),
     });
   }
   return report;

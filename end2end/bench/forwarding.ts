@@ -4,7 +4,8 @@ import { dirname, join } from "node:path";
 
 import { BINARY, Gateway } from "../support/gateway.ts";
 import { startServer } from "../support/server.ts";
-import { describe, type Load, load, MCP_HEADERS, mcpCall, type Target } from "./load.ts";
+import { mcpDoor, post, rival, throughEveryDoor } from "./doors.ts";
+import { describe, inTurns, type Load, load, MCP_HEADERS, mcpCall, type Target } from "./load.ts";
 import { startContextForge } from "./peers/contextforge.ts";
 import type { Row } from "./report.ts";
 
@@ -14,12 +15,14 @@ const LARGE = { text: "ab", times: 9000 };
 const ANSWER = SMALL.text.repeat(SMALL.times);
 const MODERN = "2026-07-28";
 const PROPERTIES = { text: { type: "string" }, times: { type: "integer" } };
+const [ROUNDS, ROUND_SECONDS] = [5, 0.5];
 const TARGETS = { share: 0.35, addedMs: { mcp: 0.15, openapi: 0.3 }, overContextForge: 100 };
 
 type Request = Omit<Target, "expect">;
 type Arguments = typeof SMALL;
 
-const measure = (request: Request, connections = 32, seconds = 1) => load({ ...request, expect: ANSWER }, connections, seconds);
+const compare = (requests: Request[], connections = 32): Promise<Load[]> =>
+  inTurns(requests.map((request) => ({ ...request, expect: ANSWER })), connections, ROUND_SECONDS, ROUNDS);
 
 function legacy(url: string, headers: Record<string, string>, tool: string, args: Arguments): Request {
   return { url, headers: { ...headers, ...MCP_HEADERS }, bodies: [mcpCall(tool, args)] };
@@ -31,14 +34,14 @@ function modern(url: string, headers: Record<string, string>, tool: string, args
   return { url, headers: { ...headers, ...MCP_HEADERS, ...mirrored }, bodies: [mcpCall(tool, args, meta)] };
 }
 
-function share(what: string, ours: Load, direct: Load, target?: number): Row {
+function share(what: string, [ours, direct]: Load[], target?: number): Row {
   const ratio = ours.perSecond / direct.perSecond;
   const goal = target === undefined ? {} : { target: `${target} of direct`, met: ratio >= target };
   return { what, ours: `${describe(ours)}; ${ratio.toFixed(2)} of direct`, peer: `direct: ${describe(direct)}`, ratio, ...goal };
 }
 
-async function added(what: string, forwarded: Request, direct: Request, most: number): Promise<Row> {
-  const [ours, theirs] = [(await measure(forwarded, 1)).p50, (await measure(direct, 1)).p50];
+async function added(what: string, [forwarded, direct]: Request[], most: number): Promise<Row> {
+  const [ours, theirs] = (await compare([forwarded, direct], 1)).map(({ p50 }) => p50);
   return {
     what: `${what}, one at a time`,
     ours: `p50 ${ours.toFixed(3)} ms, ${(ours - theirs).toFixed(3)} ms added`,
@@ -51,10 +54,9 @@ async function added(what: string, forwarded: Request, direct: Request, most: nu
 
 async function beside(what: string, ours: Load, contextForge: Request): Promise<Row> {
   // Its first call loads code, for longer than the warm-up lasts.
-  const headers = { ...contextForge.headers, "Content-Type": "application/json" };
-  await (await fetch(contextForge.url, { method: "POST", headers, body: contextForge.bodies[0].replace("@ID@", "0") })).text();
+  await post(contextForge, contextForge.bodies[0].replace("@ID@", "0"));
   // Its one worker is busy with these few connections. More would leave a backlog for the next run.
-  const theirs = await measure(contextForge, 4, 3);
+  const theirs = await load({ ...contextForge, expect: ANSWER }, 4, 3);
   const ratio = ours.perSecond / theirs.perSecond;
   const goal = { target: `${TARGETS.overContextForge}x`, met: ratio >= TARGETS.overContextForge };
   return { what, ours: describe(ours), peer: `ContextForge: ${describe(theirs)}`, ratio, ...goal };
@@ -75,24 +77,39 @@ export async function forwarding(): Promise<Row[]> {
   try {
     await addSources(gateway, upstream.url);
     const [door, bare] = [`${gateway.url}/v1/mcp`, `${upstream.url}/mcp`];
-    const auth = { Authorization: `Bearer ${await gateway.createAgent("bench")}` };
-    const rest = (tool: string, args: Arguments) => measure({ url: `${gateway.url}/v1/tools/${tool}`, headers: auth, bodies: [JSON.stringify(args)] });
+    const key = await gateway.createAgent("bench");
+    const auth = { Authorization: `Bearer ${key}` };
+    const rest = (tool: string, args: Arguments): Request => ({ url: `${gateway.url}/v1/tools/${tool}`, headers: auth, bodies: [JSON.stringify(args)] });
     const plain = ({ text, times }: Arguments): Request => ({ url: `${upstream.url}/repeat?text=${text}&times=${times}`, headers: {}, bodies: ["{}"] });
 
-    const direct = await measure(modern(bare, {}, "repeat", SMALL), 32, 2);
-    const toMcp = await measure(modern(door, auth, "bare_repeat", SMALL), 32, 2);
-    const directLegacy = await measure(legacy(bare, {}, "repeat", SMALL));
-    const toOpenApi = await measure(modern(door, auth, "plain_repeat", SMALL));
+    const smallMcp = [modern(door, auth, "bare_repeat", SMALL), modern(bare, {}, "repeat", SMALL)];
+    const smallOpenApi = [modern(door, auth, "plain_repeat", SMALL), plain(SMALL)];
+    const [toMcp, direct, byRest] = await compare([...smallMcp, rest("bare_repeat", SMALL)]);
+    const [toOpenApi, directPlain] = await compare(smallOpenApi);
     const rows = [
-      share(`To bare rmcp, 10 B, MCP ${MODERN}, 32 connections`, toMcp, direct, TARGETS.share),
-      share("To bare rmcp, 10 B, MCP 2025-11-25", await measure(legacy(door, auth, "bare_repeat", SMALL)), directLegacy, TARGETS.share),
-      share("To bare rmcp, 10 B, REST", await rest("bare_repeat", SMALL), direct),
-      share("To bare rmcp, 18 KB, MCP", await measure(modern(door, auth, "bare_repeat", LARGE)), await measure(modern(bare, {}, "repeat", LARGE))),
-      await added("To bare rmcp, 10 B, MCP", modern(door, auth, "bare_repeat", SMALL), modern(bare, {}, "repeat", SMALL), TARGETS.addedMs.mcp),
-      share("To an OpenAPI server, 10 B, MCP", toOpenApi, await measure(plain(SMALL))),
-      share("To an OpenAPI server, 18 KB, REST", await rest("plain_repeat", LARGE), await measure(plain(LARGE))),
-      await added("To an OpenAPI server, 10 B, MCP", modern(door, auth, "plain_repeat", SMALL), plain(SMALL), TARGETS.addedMs.openapi),
+      share(`To bare rmcp, 10 B, MCP ${MODERN}, 32 connections`, [toMcp, direct], TARGETS.share),
+      share("To bare rmcp, 10 B, MCP 2025-11-25", await compare([legacy(door, auth, "bare_repeat", SMALL), legacy(bare, {}, "repeat", SMALL)]), TARGETS.share),
+      share("To bare rmcp, 10 B, REST", [byRest, direct]),
+      share("To bare rmcp, 18 KB, MCP", await compare([modern(door, auth, "bare_repeat", LARGE), modern(bare, {}, "repeat", LARGE)])),
+      await added("To bare rmcp, 10 B, MCP", smallMcp, TARGETS.addedMs.mcp),
+      share("To an OpenAPI server, 10 B, MCP", [toOpenApi, directPlain]),
+      share("To an OpenAPI server, 18 KB, REST", await compare([rest("plain_repeat", LARGE), plain(LARGE)])),
+      await added("To an OpenAPI server, 10 B, MCP", smallOpenApi, TARGETS.addedMs.openapi),
     ];
+
+    const directMcp = rival("direct", mcpDoor({ url: bare, headers: MCP_HEADERS }));
+    for (const [size, args] of Object.entries({ "10 B": SMALL, "18 KB": LARGE })) {
+      const test = { args, expect: args.text.repeat(args.times), theirs: { tool: "repeat", args } };
+      rows.push(
+        ...(await throughEveryDoor(gateway, key, directMcp, [
+          { ...test, what: `forwarded to bare rmcp, ${size}`, tool: "bare_repeat" },
+          { ...test, what: `forwarded to bare rmcp, ${size}`, tool: "tool_call", args: { name: "bare_repeat", arguments: args } },
+        ])),
+        ...(await throughEveryDoor(gateway, key, rival("direct", () => post(plain(args), "{}")), [
+          { ...test, what: `forwarded to an OpenAPI server, ${size}`, tool: "plain_repeat" },
+        ])),
+      );
+    }
 
     const peer = await startContextForge(gateway.scratch, bare, `${upstream.url}/repeat`, { type: "object", properties: PROPERTIES });
     try {

@@ -7,8 +7,8 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Gateway, PYTHON_BIN, ROOT } from "../support/gateway.ts";
-import { throughEveryDoor } from "./doors.ts";
-import { startPeer } from "./load.ts";
+import { type Case, mcpDoor, rival, throughEveryDoor } from "./doors.ts";
+import { type Peer, startPeer } from "./load.ts";
 import { type Inputs, percentile, type Row, time } from "./report.ts";
 import { readLines } from "./search.ts";
 
@@ -40,6 +40,11 @@ async function withAgent(work: (gateway: Gateway, call: Call, key: string) => Pr
   }
 }
 
+/** Stops the peer afterwards. */
+function besideMiniSearch(gateway: Gateway, key: string, name: string, peer: Peer, cases: Case[]): Promise<Row[]> {
+  return throughEveryDoor(gateway, key, rival(`MiniSearch, ${name}`, mcpDoor(peer)), cases).finally(peer.stop);
+}
+
 export function memory(): Promise<Row[]> {
   return withAgent(async (gateway, call, key) => {
     const fact = (number: number): string => `Customer ${number} wants invoices on day ${1 + (number % 28)} of the month`;
@@ -54,11 +59,13 @@ export function memory(): Promise<Row[]> {
     });
     const stores = await time(FACTS, (index) => store(100 + index));
     await find(100);
+    const journal = join(gateway.scratch, "facts");
+    writeFileSync(journal, Array.from({ length: FACTS }, (_, index) => `${fact(100 + index)}\n`).join(""));
     return [
       row("memory_store over REST, on disk before it answers", stores),
       row(`memory_search among ${FACTS} facts`, await time(500, (index) => find(100 + index))),
       row("A store, then the search that finds it", await time(300, (index) => store(9000 + index).then(() => find(9000 + index)))),
-      ...(await throughEveryDoor(gateway, key, [
+      ...(await besideMiniSearch(gateway, key, "with a synced file", await startPeer("memory.ts", [journal]), [
         { what: "a line", tool: "memory_store", args: { text: "Order @ID@ is paid" }, expect: "searchable_now" },
         { what: "1.5 KB", tool: "memory_store", args: { text: `Order @ID@. ${`${fact(1)}. `.repeat(30)}` }, expect: "searchable_now" },
         { what: "5 hits", tool: "memory_search", args: { query: "invoices of customer 150" }, expect: fact(150) },
@@ -94,8 +101,8 @@ export async function knowledge({ data }: Inputs): Promise<Row[]> {
           peer: `MiniSearch, which stores nothing: ${theirs.toFixed(0)} ms`,
           ratio: theirs / ours,
         },
-        ...(await throughEveryDoor(gateway, key, [
-          { what: size, tool: "search_knowledge", args: { query: questions[1] }, expect: "source" },
+        ...(await besideMiniSearch(gateway, key, "behind the SDK", await startPeer("minisearch.ts", [folder]), [
+          { what: size, tool: "search_knowledge", args: { query: questions[1] }, expect: "source", theirs: { tool: "docs_search", expect: "snippet" } },
           { what: size, tool: "docs_search", args: { query: questions[1] }, expect: "snippet" },
           { what: path, tool: "docs_read", args: { path }, expect: "FastAPI" },
           {

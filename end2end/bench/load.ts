@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 import { run } from "../support/gateway.ts";
+import { percentile } from "./report.ts";
 
 export interface Target {
   url: string;
@@ -24,21 +25,41 @@ export interface Load {
 
 const WARM_UP_SECONDS = 1;
 
+async function wrk(target: Target, connections: number, seconds: number): Promise<Load> {
+  const headers = Object.entries({ "Content-Type": "application/json", ...target.headers });
+  const options = [
+    ...["-t1", `-c${connections}`, `-d${Math.ceil(seconds)}s`, "--timeout", "10s", "-s", join(import.meta.dirname, "load.lua")],
+    ...headers.flatMap(([name, value]) => ["-H", `${name}: ${value}`]),
+    ...[target.url, "--", target.expect, ...target.bodies],
+  ];
+  // wrk takes only whole seconds, but reports as usual when it is interrupted.
+  const interrupted = ["--foreground", "--preserve-status", "-sINT", String(seconds), "wrk", ...options];
+  const { stdout } = await (Number.isInteger(seconds) ? run("wrk", options) : run("timeout", interrupted));
+  const measured = JSON.parse(stdout.slice(stdout.indexOf("{"))) as Load & { wrong: number };
+  if (measured.wrong > 0 || measured.requests === 0) throw new Error(`Wrong answers from ${target.url}:\n${stdout}`);
+  return measured;
+}
+
+/**
+ * Each target's median over the rounds. The targets take turns, in reverse order every other round, so that a drift
+ * in the machine's speed falls on all alike.
+ */
+export async function inTurns(targets: Target[], connections: number, seconds: number, rounds: number): Promise<Load[]> {
+  const sides = targets.map((target) => ({ target, samples: [] as Load[] }));
+  for (let round = 0; round <= rounds; round++) {
+    for (const { target, samples } of round % 2 ? sides.toReversed() : sides) {
+      samples.push(await wrk(target, connections, round === 0 ? WARM_UP_SECONDS : seconds));
+    }
+  }
+  return sides.map(({ samples }) => {
+    const median = (figure: keyof Load): number => percentile(samples.slice(1).map((sample) => sample[figure]), 50);
+    const requests = samples.reduce((sum, sample) => sum + sample.requests, 0);
+    return { requests, perSecond: median("perSecond"), p50: median("p50"), p99: median("p99") };
+  });
+}
+
 export async function load(target: Target, connections = 32, seconds = 5): Promise<Load> {
-  const wrk = async (duration: number): Promise<Load> => {
-    const headers = Object.entries({ "Content-Type": "application/json", ...target.headers });
-    const { stdout } = await run("wrk", [
-      ...["-t1", `-c${connections}`, `-d${duration}s`, "--timeout", "10s", "-s", join(import.meta.dirname, "load.lua")],
-      ...headers.flatMap(([name, value]) => ["-H", `${name}: ${value}`]),
-      ...[target.url, "--", target.expect, ...target.bodies],
-    ]);
-    const measured = JSON.parse(stdout.slice(stdout.indexOf("{"))) as Load & { wrong: number };
-    if (measured.wrong > 0 || measured.requests === 0) throw new Error(`Wrong answers from ${target.url}:\n${stdout}`);
-    return measured;
-  };
-  const warmUp = await wrk(WARM_UP_SECONDS);
-  const measured = await wrk(seconds);
-  return { ...measured, requests: warmUp.requests + measured.requests };
+  return (await inTurns([target], connections, seconds, 1))[0];
 }
 
 export function describe({ perSecond, p50, p99 }: Load): string {
@@ -62,9 +83,9 @@ export interface Peer {
 }
 
 /** Starts a script in `peers/` that calls `serve`, and opens a session with it. */
-export async function startPeer(script: string, args: string[]): Promise<Peer> {
-  const command = ["--import", "tsx", join(import.meta.dirname, "peers", script), ...args];
-  const child = spawn(process.execPath, command, { stdio: ["ignore", "pipe", "inherit"] });
+export async function startPeer(script: string, args: string[], node = process.execPath): Promise<Peer> {
+  const command = ["--no-warnings", "--import", "tsx", join(import.meta.dirname, "peers", script), ...args];
+  const child = spawn(node, command, { stdio: ["ignore", "pipe", "inherit"] });
   const [url] = (await once(createInterface(child.stdout), "line")) as [string];
   const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
   const opened = await fetch(url, {

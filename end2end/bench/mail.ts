@@ -8,8 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Gateway, PYTHON_BIN, ROOT } from "../support/gateway.ts";
-import { besidePeer } from "./beside.ts";
-import type { Case } from "./doors.ts";
+import { type Case, mcpDoor, rival, throughEveryDoor } from "./doors.ts";
 import { MCP_HEADERS } from "./load.ts";
 import type { Row } from "./report.ts";
 
@@ -75,10 +74,8 @@ export async function mail(): Promise<Row[]> {
     await gateway.set("AIHUMMER_IMAP_URL", `imap://ann:${PASSWORD}@127.0.0.1:${imap}`);
     const key = await gateway.createAgent("bench");
     await Promise.all([smtp, imap, peerPort].map(untilItListens));
-    const peer = { url: `http://127.0.0.1:${peerPort}/mcp`, headers: MCP_HEADERS, stop: () => undefined };
-    const rows: Row[] = [];
-    for (const test of CASES) rows.push(await besidePeer(gateway, key, "Python SDK, kept connections", peer, { ...test, tool: "mail" }));
-    return rows;
+    const peer = rival("Python SDK, kept connections", mcpDoor({ url: `http://127.0.0.1:${peerPort}/mcp`, headers: MCP_HEADERS }));
+    return await throughEveryDoor(gateway, key, peer, CASES.map((test) => ({ ...test, tool: "mail" })));
   } finally {
     await gateway.stop();
     for (const server of servers) server.kill();

@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { Gateway, ROOT, run } from "../support/gateway.ts";
+import { mcpDoor, rival, throughEveryDoor } from "./doors.ts";
 import { describe, load, MCP_HEADERS, mcpCall, startPeer, type Target } from "./load.ts";
 import { percentile, type Row, time } from "./report.ts";
 import { readLines } from "./search.ts";
@@ -73,7 +74,8 @@ async function topFive(server: Server, requests: Request[], names: Map<string, s
 }
 
 async function searching(gateway: Gateway, names: Map<string, string>): Promise<Row[]> {
-  const auth = { Authorization: `Bearer ${await gateway.createAgent("bench")}` };
+  const key = await gateway.createAgent("bench");
+  const auth = { Authorization: `Bearer ${key}` };
   const ours = { url: `${gateway.url}/v1/mcp`, headers: { ...auth, ...MCP_HEADERS } };
   const [first] = await time(1, () => search(ours, "create an issue"));
   const rows: Row[] = [{ what: `The first \`tool_search\`, which indexes ${names.size} tools`, ours: `${first.toFixed(0)} ms` }];
@@ -102,7 +104,14 @@ async function searching(gateway: Gateway, names: Map<string, string>): Promise<
     const [mcp, theirs] = [await measure(ours, calls), await measure(peer, calls)];
     const rest = await measure({ url: `${gateway.url}/v1/tools/tool_search`, headers: auth }, queries.map((args) => JSON.stringify(args)));
     const speed = { ours: `MCP ${describe(mcp)}; REST ${describe(rest)}`, peer: `MiniSearch: ${describe(theirs)}` };
-    return [...rows, { what: "`tool_search`", ...speed, ratio: mcp.perSecond / theirs.perSecond }];
+    const [usual, expect] = ["create an issue comment", names.get("issues/create-comment") ?? "no such operation"];
+    const long = `${usual} in a repository of my organization, with a body in Markdown that thanks the author of the issue, says that the
+      fault has been fixed in the latest release, and asks them to comment again if they still see it after the upgrade`;
+    const alone = await throughEveryDoor(gateway, key, rival("MiniSearch", mcpDoor(peer)), [
+      { what: "4 words, 5 hits", tool: "tool_search", args: { query: usual }, expect },
+      { what: "47 words, 20 hits", tool: "tool_search", args: { query: long, limit: 20 }, expect, theirs: { expect: "github_issues_" } },
+    ]);
+    return [...rows, { what: "`tool_search`", ...speed, ratio: mcp.perSecond / theirs.perSecond }, ...alone];
   } finally {
     peer.stop();
   }

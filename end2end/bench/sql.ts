@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 import { Gateway, ROOT, run } from "../support/gateway.ts";
-import { type Case, throughEveryDoor } from "./doors.ts";
-import { describe, load, MCP_HEADERS, mcpCall, startPeer } from "./load.ts";
+import { type Case, mcpDoor, rival, throughEveryDoor } from "./doors.ts";
+import { describe, load, MCP_HEADERS, mcpCall, type Peer, startPeer } from "./load.ts";
 import type { Row, Section } from "./report.ts";
 
 const [TOOL, MARK] = ["db_query", "the-customer"];
@@ -23,6 +23,10 @@ const QUERIES = {
   "300 rows": { sql: `${SELECT} WHERE id < $1`, params: [300] },
 };
 
+const DRIVERS: Record<string, string> = { PostgreSQL: "pg", MariaDB: "mysql2", SQLite: "node:sqlite" };
+/** Older ones have no `node:sqlite`. */
+const NODE_22 = join(ROOT, "target/programs/bin/node");
+
 interface Server {
   url: string;
   stop: () => Promise<unknown>;
@@ -36,38 +40,36 @@ async function startServer(script: string, variable: string): Promise<Server> {
   return { url, stop: () => (child.stdin.end(), ended) };
 }
 
-async function underLoad(engine: string, dsn: string, gateway: Gateway, key: string): Promise<Row[]> {
-  const peer = await startPeer("sql.ts", [dsn]);
+function queries(engine: string): [size: string, args: object][] {
+  return Object.entries(QUERIES).map(([size, query]) => [size, engine === "MariaDB" ? { ...query, sql: query.sql.replace("$1", "?") } : query]);
+}
+
+async function underLoad(engine: string, peer: Peer, gateway: Gateway, key: string): Promise<Row[]> {
   const auth = { Authorization: `Bearer ${key}` };
   const measure = (url: string, headers: Record<string, string>, body: string) =>
     load({ url, headers, bodies: [body], expect: MARK }, CONNECTIONS, SECONDS);
-  try {
-    const rows: Row[] = [];
-    // Each measurement takes two seconds, so only PostgreSQL gets both sizes.
-    for (const [size, query] of Object.entries(QUERIES).slice(0, engine === "PostgreSQL" ? 2 : 1)) {
-      const args = engine === "MariaDB" ? { ...query, sql: query.sql.replace("$1", "?") } : query;
-      const theirs = await measure(peer.url, peer.headers, mcpCall(TOOL, args));
-      const mcp = await measure(`${gateway.url}/v1/mcp`, { ...auth, ...MCP_HEADERS }, mcpCall(TOOL, args));
-      // The door does not depend on the engine or the size, so once is enough.
-      const rest = engine === "PostgreSQL" && size === "1 row" && (await measure(`${gateway.url}/v1/tools/${TOOL}`, auth, JSON.stringify(args)));
-      for (const [door, ours] of Object.entries({ MCP: mcp, ...(rest && { REST: rest }) })) {
-        rows.push({
-          what: `\`${TOOL}\`, ${engine}, ${size}, ${door}, ${CONNECTIONS} connections`,
-          ours: describe(ours),
-          peer: `TypeScript SDK with ${engine === "MariaDB" ? "mysql2" : "pg"}: ${describe(theirs)}`,
-          ratio: ours.perSecond / theirs.perSecond,
-        });
-      }
+  const rows: Row[] = [];
+  // Each measurement takes two seconds, so only PostgreSQL gets both sizes.
+  for (const [size, args] of queries(engine).slice(0, engine === "PostgreSQL" ? 2 : 1)) {
+    const theirs = await measure(peer.url, peer.headers, mcpCall(TOOL, args));
+    const mcp = await measure(`${gateway.url}/v1/mcp`, { ...auth, ...MCP_HEADERS }, mcpCall(TOOL, args));
+    // The door does not depend on the engine or the size, so once is enough.
+    const rest = engine === "PostgreSQL" && size === "1 row" && (await measure(`${gateway.url}/v1/tools/${TOOL}`, auth, JSON.stringify(args)));
+    for (const [door, ours] of Object.entries({ MCP: mcp, ...(rest && { REST: rest }) })) {
+      rows.push({
+        what: `\`${TOOL}\`, ${engine}, ${size}, ${door}, ${CONNECTIONS} connections`,
+        ours: describe(ours),
+        peer: `TypeScript SDK with ${DRIVERS[engine]}: ${describe(theirs)}`,
+        ratio: ours.perSecond / theirs.perSecond,
+      });
     }
-    return rows;
-  } finally {
-    peer.stop();
   }
+  return rows;
 }
 
 function alone(engine: string): Case[] {
   return [
-    { what: `${engine}, 1 row`, tool: TOOL, args: QUERIES["1 row"], expect: MARK, runs: 5 },
+    ...queries(engine).map(([size, args]) => ({ what: `${engine}, ${size}`, tool: TOOL, args, expect: MARK, runs: 5 })),
     { what: `${engine}, 20,000 rows to CSV`, tool: TOOL, args: { sql: SELECT, save_csv: true }, expect: "all 20000 rows", runs: 3 },
   ];
 }
@@ -89,8 +91,13 @@ export const sql: Section = async () => {
     const rows: Row[] = [];
     for (const [engine, dsn] of Object.entries(dsns)) {
       await gateway.set("AIHUMMER_DB_QUERY_DSN", dsn);
-      if (engine !== "SQLite") rows.push(...(await underLoad(engine, dsn, gateway, key)));
-      rows.push(...(await throughEveryDoor(gateway, key, alone(engine))));
+      const peer = await startPeer("sql.ts", [dsn, join(gateway.scratch, "peer.csv")], engine === "SQLite" ? NODE_22 : undefined);
+      try {
+        rows.push(...(await underLoad(engine, peer, gateway, key)));
+        rows.push(...(await throughEveryDoor(gateway, key, rival(`TypeScript SDK with ${DRIVERS[engine]}`, mcpDoor(peer)), alone(engine))));
+      } finally {
+        peer.stop();
+      }
     }
     return rows;
   } finally {

@@ -1,15 +1,15 @@
 // web_fetch through REST, on saved pages from a local server: how well it finds the article, what a page
 // costs, and whether hard pages hold up other calls.
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 
 import { Gateway, PYTHON_BIN, run } from "../support/gateway.ts";
-import { throughEveryDoor } from "./doors.ts";
+import { type Rival, throughEveryDoor } from "./doors.ts";
 import { type Inputs, percentile, type Row, time } from "./report.ts";
 
 const TARGET_F1 = 0.95;
@@ -71,15 +71,30 @@ function cpuSeconds(pid: string): number {
   return sum(ticks.map(Number)) / TICKS_PER_SECOND + sum((lists.join("").match(/\d+/g) ?? []).map(cpuSeconds));
 }
 
+async function trafilatura(files: string[]): Promise<{ texts: string[]; rate: number; version: string }> {
+  const script = [join(import.meta.dirname, "peers/extract_articles.py"), String(ROUNDS), ...files];
+  const { stdout } = await run(join(PYTHON_BIN, "python"), script, { maxBuffer: 1 << 28 });
+  return JSON.parse(stdout) as Awaited<ReturnType<typeof trafilatura>>;
+}
+
+/** Of the page that has the case's name. */
+function extraction({ gateway, pages }: Setup): Rival {
+  return async ({ what, expect }) => {
+    const file = join(gateway.scratch, "page.html.gz");
+    writeFileSync(file, gzipSync(`<html><body>${String(pages.get(encodeURIComponent(what)))}</body></html>`));
+    const { texts, rate, version } = await trafilatura([file]);
+    if (!texts[0].includes(expect)) throw new Error(`trafilatura gave: ${texts[0]}`);
+    return [`trafilatura ${version}, the CPU time of its extraction alone`, 1000 / rate];
+  };
+}
+
 async function articles(setup: Setup, folder: string): Promise<Row[]> {
   const labels = JSON.parse(readFileSync(join(folder, "truth.json"), "utf8")) as Record<string, { text: string }>;
   const [names, truths] = [Object.keys(labels), Object.values(labels).map(({ text }) => text)];
   const files = names.map((name) => join(folder, `${name}.html.gz`));
   names.forEach((name, index) => setup.pages.set(name, gunzipSync(readFileSync(files[index]))));
 
-  const script = [join(import.meta.dirname, "peers/extract_articles.py"), String(ROUNDS), ...files];
-  const { stdout } = await run(join(PYTHON_BIN, "python"), script, { maxBuffer: 1 << 28 });
-  const peer = JSON.parse(stdout) as { texts: string[]; rate: number; version: string };
+  const peer = await trafilatura(files);
 
   const rows: Row[] = [];
   for (const format of ["text", "markdown"]) {
@@ -157,12 +172,13 @@ export async function web({ data }: Inputs): Promise<Row[]> {
     const setup = { gateway, pages, ask };
     const unmeasured = [{ what: "Article F1 and pages a second", ours: "not measured: name the data folder with DATA=" }];
     const alone = [100, 1000].map((paragraphs) => {
-      pages.set(String(paragraphs), PARAGRAPH.repeat(paragraphs));
-      return { what: `${paragraphs} paragraphs`, tool: "web_fetch", args: { url: `http://${address}/${paragraphs}` }, expect: "text" };
+      const what = `${paragraphs} paragraphs`;
+      pages.set(encodeURIComponent(what), PARAGRAPH.repeat(paragraphs));
+      return { what, tool: "web_fetch", args: { url: `http://${address}/${encodeURIComponent(what)}` }, expect: "Some words of prose" };
     });
     return [
       ...(data ? await articles(setup, join(data, "articles")) : unmeasured),
-      ...(await throughEveryDoor(gateway, key, alone)),
+      ...(await throughEveryDoor(gateway, key, extraction(setup), alone)),
       ...(await hardPages(setup)),
     ];
   } finally {

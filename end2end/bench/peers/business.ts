@@ -1,5 +1,6 @@
-// business.ts WEBHOOK INFOBASE: the least that a server on the SDK must do to list deals and rows. It checks no field.
+// business.ts WEBHOOK INFOBASE: the least that a server on the SDK must do to list records. It checks no field.
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 
 import { answer, serve } from "./serve.ts";
@@ -7,10 +8,15 @@ import { answer, serve } from "./serve.ts";
 const [webhook, infobase] = process.argv.slice(2);
 const mcp = new McpServer({ name: "business", version: "1" });
 
-mcp.registerTool("bitrix24_crm", { inputSchema: { filter: z.record(z.string(), z.unknown()) } }, async ({ filter }) => {
-  const response = await fetch(`${webhook}crm.item.list`, { method: "POST", body: JSON.stringify({ entityTypeId: 2, filter }) });
-  return answer(((await response.json()) as { result: Record<string, unknown> }).result);
-});
+async function portal(method: string, parameters: object): Promise<CallToolResult> {
+  const response = await fetch(webhook + method, { method: "POST", body: JSON.stringify(parameters) });
+  return answer({ items: ((await response.json()) as { result: unknown }).result });
+}
+
+const inputSchema = { filter: z.record(z.string(), z.unknown()) };
+mcp.registerTool("bitrix24_crm", { inputSchema }, ({ filter }) => portal("crm.item.list", { entityTypeId: 2, filter }));
+mcp.registerTool("bitrix24_task", { inputSchema }, ({ filter }) => portal("tasks.task.list", { filter }));
+mcp.registerTool("bitrix24_calendar", {}, () => portal("calendar.event.get", { type: "user", ownerId: 1 }));
 
 mcp.registerTool("onec_query", { inputSchema: { set: z.string(), filter: z.string(), limit: z.number() } }, async ({ set, filter, limit }) => {
   const response = await fetch(`${infobase}/odata/standard.odata/${set}?$format=json&$filter=${encodeURIComponent(filter)}&$top=${limit}`);

@@ -1,4 +1,4 @@
-// media.ts SPEECH_URL IMAGE_URL PICTURE_BYTES: a server on the SDK that only forwards. It stores no file, and holds
+// media.ts SPEECH_URL IMAGE_URL: a server on the SDK that only forwards. It stores no file, and holds
 // the picture to edit in memory.
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
@@ -6,8 +6,8 @@ import { z } from "zod";
 
 import { serve } from "./serve.ts";
 
-const [speechUrl, imageUrl, pictureBytes] = process.argv.slice(2);
-const original = new Blob([Buffer.alloc(Number(pictureBytes))], { type: "image/png" });
+const [speechUrl, imageUrl] = process.argv.slice(2);
+const originals = new Map<number, Blob>();
 const mcp = new McpServer({ name: "media", version: "1" });
 
 async function picture(path: string, body: string | FormData): Promise<CallToolResult> {
@@ -25,7 +25,9 @@ mcp.registerTool("image_generate", { inputSchema: { prompt: z.string() } }, ({ p
   picture("generations", JSON.stringify({ model: "painter", prompt })),
 );
 
-mcp.registerTool("edit_image", { inputSchema: { prompt: z.string(), image: z.string() } }, ({ prompt }) => {
+mcp.registerTool("edit_image", { inputSchema: { prompt: z.string(), bytes: z.number() } }, ({ prompt, bytes }) => {
+  const original = originals.get(bytes) ?? new Blob([Buffer.alloc(bytes)], { type: "image/png" });
+  originals.set(bytes, original);
   const form = new FormData();
   form.set("model", "painter");
   form.set("prompt", prompt);

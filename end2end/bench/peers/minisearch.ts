@@ -1,13 +1,14 @@
 // minisearch.ts FOLDER: docs_search over FOLDER/en and FOLDER/ru, by sections, with MiniSearch's defaults.
 // Fuzzy and prefix matching are off, as they would only slow it down.
 import { readdirSync, readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import MiniSearch from "minisearch";
 import { z } from "zod";
 
-import { serve } from "./serve.ts";
+import { answer, serve } from "./serve.ts";
 
 interface Hit {
   path: string;
@@ -31,14 +32,25 @@ function indexOf(lang: string): MiniSearch {
 }
 
 const [english, russian] = ["en", "ru"].map(indexOf);
-const mcp = new McpServer({ name: "minisearch", version: "1" });
-mcp.registerTool("docs_search", { inputSchema: { query: z.string(), limit: z.number().default(5) } }, ({ query, limit }) => {
+const read = (path: string): Promise<string> => readFile(join(process.argv[2], path), "utf8");
+
+function search(query: string, limit: number): Hit[] {
   const pages = new Map<string, Hit>();
   for (const found of (/[а-я]/i.test(query) ? russian : english).search(query)) {
     const hit = found.hit as Hit;
     if (!pages.has(hit.path) && pages.set(hit.path, hit).size === limit) break;
   }
-  const result = { hits: [...pages.values()] };
-  return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: result };
-});
+  return [...pages.values()];
+}
+
+const mcp = new McpServer({ name: "minisearch", version: "1" });
+mcp.registerTool("docs_search", { inputSchema: { query: z.string(), limit: z.number().default(5) } }, ({ query, limit }) =>
+  answer({ hits: search(query, limit) }),
+);
+// Its part of a long page is as long as ours.
+mcp.registerTool("docs_read", { inputSchema: { path: z.string() } }, async ({ path }) => answer({ text: (await read(path)).slice(0, 20_000) }));
+// The least that research can be: one search for each question, and the snippets as quotations.
+mcp.registerTool("deep_research", { inputSchema: { question: z.string() } }, ({ question }) =>
+  answer({ quotes: question.split("\n").flatMap((line) => search(line, 5)) }),
+);
 await serve(mcp);

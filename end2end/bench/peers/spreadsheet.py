@@ -1,5 +1,6 @@
-"""Makes the JSON table on stdin into a workbook with openpyxl, in its fastest mode. Prints the median milliseconds."""
+"""Makes the JSON table on stdin into CSV, or a workbook with openpyxl in its fastest mode. Prints the median ms."""
 
+import csv
 import io
 import json
 import statistics
@@ -12,6 +13,11 @@ from openpyxl import Workbook
 
 def write(body: str) -> None:
     table = json.loads(body)
+    if table["format"] == "csv":
+        text = io.StringIO()
+        csv.writer(text).writerows([table["columns"], *table["rows"]])
+        io.BytesIO().write(text.getvalue().encode())
+        return
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet()
     sheet.freeze_panes = "A2"

@@ -1,5 +1,8 @@
-// sql.ts DSN: the least that a server on the SDK must do to offer `db_query`: a pool of the usual driver, and a
+// sql.ts DSN CSV_FILE: the least that a server on the SDK must do to offer `db_query`: a pool of the usual driver, and a
 // read-only transaction. It parses no SQL, resets no session and caps nothing.
+import { writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { createPool } from "mysql2/promise";
 import pg from "pg";
@@ -39,10 +42,34 @@ function mysql(uri: string): Query {
   };
 }
 
-const dsn = process.argv[2];
-const query = dsn.startsWith("mysql") ? mysql(dsn) : postgres(dsn);
+/** The installed types are of an older Node.js. */
+interface Sqlite {
+  DatabaseSync: new (path: string, options: object) => {
+    prepare(sql: string): { setReturnArrays(on: boolean): void; columns(): { name: string }[]; all(values: object): unknown[] };
+  };
+}
+
+function sqlite(path: string): Query {
+  const database = new (createRequire(import.meta.url)("node:sqlite") as Sqlite).DatabaseSync(path, { readOnly: true });
+  return (sql, values) => {
+    const statement = database.prepare(sql);
+    statement.setReturnArrays(true);
+    const rows = statement.all(Object.fromEntries(values.map((value, index) => [`$${index + 1}`, value])));
+    return Promise.resolve({ columns: statement.columns().map(({ name }) => name), rows });
+  };
+}
+
+const [dsn, csvFile] = process.argv.slice(2);
+const query = (dsn.startsWith("/") ? sqlite : dsn.startsWith("mysql") ? mysql : postgres)(dsn);
 const mcp = new McpServer({ name: "sql", version: "1" });
-const inputSchema = { sql: z.string(), params: z.array(z.number()) };
-mcp.registerTool("db_query", { inputSchema }, async ({ sql, params }) => answer(await query(sql, params)));
+const inputSchema = { sql: z.string(), params: z.array(z.number()).default([]), save_csv: z.boolean().optional() };
+mcp.registerTool("db_query", { inputSchema }, async ({ sql, params, save_csv }) => {
+  const result = await query(sql, params);
+  if (!save_csv) return answer(result);
+  const rows = result.rows as unknown[];
+  // No value here holds a quote, so JSON's quoting is CSV's too.
+  await writeFile(csvFile, [result.columns, ...rows].map((row) => JSON.stringify(row).slice(1, -1)).join("\r\n"));
+  return answer({ note: `Saved all ${rows.length} rows.` });
+});
 
 await serve(mcp);

@@ -12,8 +12,8 @@ const index = new MiniSearch({ fields: ["name", "description"], searchOptions: {
 index.addAll(tools.map((tool, id) => ({ id, ...tool })));
 
 const mcp = new McpServer({ name: "minisearch", version: "1" });
-mcp.registerTool("tool_search", { inputSchema: { query: z.string() } }, ({ query }) => {
-  const result = { hits: index.search(query).slice(0, 5).map((found) => tools[found.id as number]) };
+mcp.registerTool("tool_search", { inputSchema: { query: z.string(), limit: z.number().default(5) } }, ({ query, limit }) => {
+  const result = { hits: index.search(query).slice(0, limit).map((found) => tools[found.id as number]) };
   return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: result };
 });
 await serve(mcp);
