@@ -25,7 +25,7 @@ test("the keyboard moves through the inbox and decides", async ({ approver: page
   await page.keyboard.press("Enter");
   await expect(detail(page)).toContainText("Denied by bob");
   expect(await agent.outcome(third)).toMatchObject({ status: "denied", error: { message: expect.stringContaining("a bad idea") } });
-  expect(await agent.statuses([first, second])).toEqual(["pending", "done"]);
+  await expect.poll(() => agent.statuses([first, second])).toEqual(["pending", "done"]);
 
   await page.getByRole("link", { name: "History" }).click();
   await expect(row(page, second)).toContainText(/done.*by bob/);

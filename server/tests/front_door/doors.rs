@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Agent, Gateway, Reply, Scene, assert_contains, binary, http, run};
+use crate::harness::{Agent, Gateway, Reply, Scene, assert_contains, binary, eventually, http, run};
 
 /// The answers of REST, MCP, `aihummer call` and `aihummer mcp`, as outcomes without their ids.
 async fn through_every_door(agent: &Agent, tool: &str, arguments: Value) -> Value {
@@ -151,7 +151,8 @@ async fn only_health_and_static_files_answer_without_credentials() {
 async fn foreign_hosts_and_origins_are_refused_with_and_without_a_proxy() {
     let plain = Gateway::start().await;
     let proxied = plain.install.serve(&[("AIHUMMER_PUBLIC_URL", "https://tools.example.com/")], &[]).await;
-    assert_contains(proxied.log(), "https://tools.example.com/admin/join?token=");
+    let link = "https://tools.example.com/admin/join?token=";
+    eventually("the link is printed", async || proxied.log().contains(link).then_some(())).await;
     let key = plain.agent("a").await.key;
     let public = ("host", "tools.example.com");
     let cases: [(_, &[(&str, &str)], _); _] = [

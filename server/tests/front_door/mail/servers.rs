@@ -21,8 +21,13 @@ use crate::harness::eventually;
 pub const PASSWORD: &str = "p@ss/\"пароль\"#1";
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
+/// It is left in TIME_WAIT, so for a minute only a server that asks for it by number can get it.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let _closes_last = std::net::TcpStream::connect(address).unwrap();
+    drop(listener.accept().unwrap());
+    address.port()
 }
 
 async fn until_it_listens(process: &mut Child, port: u16) {

@@ -119,9 +119,13 @@ def answer(message: Json, send: Send, is_gone: Callable[[], bool]) -> Json:
     return {**reply, "error": {"code": -32601, "message": "No such method."}}
 
 
-def listen(send: Send) -> None:
+def subscribe(send: Send) -> None:
     listeners[:] = [send]
     note({"method": "listening"})
+
+
+def listen(send: Send) -> None:
+    subscribe(send)
     threading.Event().wait()
 
 
@@ -235,7 +239,7 @@ def serve_stdio() -> None:
         message = json.loads(line)
         note(message)
         if message.get("method") == "notifications/initialized":
-            threading.Thread(target=listen, args=[send], daemon=True).start()
+            subscribe(send)
         if "method" in message and "id" in message:
             threading.Thread(target=handle, args=[message], daemon=True).start()
     if steer("stubborn") is not None:

@@ -120,9 +120,9 @@ async fn a_redirect_never_repeats_a_write_nor_hides_that_it_happened() {
 async fn a_write_is_interrupted_if_it_was_sent_and_failed_if_it_was_not() {
     let web = Web::start(Router::new().fallback(std::future::pending::<()>)).await;
     let wait =
-        async |method| web.call("http_request", "/", json!({"method": method, "timeout_seconds": 1})).await;
+        async |method| web.call("http_request", "/", json!({"method": method, "timeout_seconds": 5})).await;
     let (read, write) = tokio::join!(wait("GET"), wait("POST"));
-    assert_failure(&read, "timeout", "no complete answer came in 1 s");
+    assert_failure(&read, "timeout", "no complete answer came in 5 s");
     write.assert_error(502, "interrupted", "It may have taken effect");
     assert_eq!(web.site.received().len(), 2);
 
