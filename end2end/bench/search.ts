@@ -83,12 +83,14 @@ async function manual(gateway: Gateway, server: Server, data: string): Promise<R
   const needs = readLines<Need>(data, "manual/questions.jsonl");
   // Model-written and model-labelled. No method or constant of the ranking was chosen on them: keep it so.
   const heldOut = readLines<Need>(import.meta.dirname, "held-out-questions.jsonl");
+  // Also model-written and model-labelled. They avoid the pages' own words, and were used in tuning.
+  const paraphrases = readLines<Need>(import.meta.dirname, "paraphrased-questions.jsonl");
   await gateway.set("AIHUMMER_DOCS_DIR", folder);
   const peer = await startPeer("minisearch.ts", [folder]);
   try {
     const rows: Row[] = [];
     for (const lang of ["en", "ru"] as const) {
-      for (const [name, set, target] of [["manual", needs, MANUAL_TARGETS[lang]], ["manual, held out", heldOut]] as const) {
+      for (const [name, set, target] of [["manual", needs, MANUAL_TARGETS[lang]], ["manual, paraphrased", paraphrases], ["manual, held out", heldOut]] as const) {
         const questions = set.map((need) => ({ query: need[lang], pages: need.pages }));
         const row = await quality(`${name} (${lang})`, server, questions, target);
         rows.push({ ...row, peer: `MiniSearch: ${(await meanReciprocalRank(peer, questions)).toFixed(4)}` });

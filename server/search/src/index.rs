@@ -18,6 +18,7 @@ use tantivy::{
 use crate::{
     Document, Passage,
     language::Stemmers,
+    rank::dampings,
     vocabulary::{StemId, Vocabulary},
     words::{Form, for_each_gram, for_each_word},
 };
@@ -46,10 +47,9 @@ pub struct Index {
     pub(crate) spans: Vec<Range<usize>>,
     /// Each passage's document.
     pub(crate) owners: Vec<u32>,
-    /// In words, as multiples of the mean.
-    pub(crate) passage_lengths: Vec<f32>,
-    pub(crate) document_lengths: Vec<f32>,
-    pub(crate) name_lengths: Vec<f32>,
+    pub(crate) passage_dampings: Vec<f32>,
+    pub(crate) document_dampings: Vec<f32>,
+    pub(crate) name_dampings: Vec<f32>,
     name_words: Vec<f32>,
     /// By document.
     removed: Vec<bool>,
@@ -139,10 +139,10 @@ impl Index {
 
         let lengths: Vec<_> =
             self.passages.iter().map(|passage| (passage.heading.len() + passage.text.len()) as f32).collect();
-        self.document_lengths =
-            relative_to_mean(self.spans.iter().map(|span| lengths[span.clone()].iter().sum()).collect());
-        self.passage_lengths = relative_to_mean(lengths);
-        self.name_lengths = relative_to_mean(self.name_words.clone());
+        let totals: Vec<_> = self.spans.iter().map(|span| lengths[span.clone()].iter().sum()).collect();
+        self.document_dampings = dampings(&totals, |document| self.spans[document].len());
+        self.passage_dampings = dampings(&lengths, |_| 1);
+        self.name_dampings = dampings(&self.name_words, |_| 1);
         Ok(())
     }
 
@@ -252,11 +252,6 @@ fn schema() -> Schema {
         schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone()));
     }
     schema.build()
-}
-
-fn relative_to_mean(lengths: Vec<f32>) -> Vec<f32> {
-    let mean = (lengths.iter().sum::<f32>() / lengths.len() as f32).max(1.0);
-    lengths.into_iter().map(|length| length / mean).collect()
 }
 
 /// The terms of the passage in hand, with spaces between, for each layer.

@@ -18,6 +18,8 @@ const ALL_GRAMS: f32 = 1.5;
 const GUESS: f32 = 0.8;
 const UNSPACED: f32 = 0.7;
 const IDENTIFIER_PART: f32 = 0.5;
+/// The Latin spelling of a word that is also there in Cyrillic, which would otherwise count twice.
+const SECOND_SPELLING: f32 = 0.4;
 const FUNCTION_WORD: f32 = 0.4;
 
 #[derive(Default)]
@@ -71,7 +73,7 @@ impl Query {
                     query.add(vocabulary.find(&joined), weight, true);
                     query.add(vocabulary.find_by_sound(&joined), GUESS, true);
                 }
-                query.add(vocabulary.find_by_sound(word), GUESS, true);
+                query.add(vocabulary.find_by_sound(word), known.map_or(GUESS, |_| SECOND_SPELLING), true);
                 query.add_grams(word);
                 previous = Some(word);
             }

@@ -13,7 +13,12 @@ use crate::{
 /// BM25's `k1` and `b`.
 const SATURATION: f32 = 0.9;
 const LENGTH_PENALTY: f32 = 0.75;
-/// The weights of the title, and of words in the query's order, where every other part has 1.
+/// A long page mentions most words somewhere, so its `k1` grows with this power of its number of passages.
+const SATURATION_GROWTH: f32 = 0.2;
+/// The weights of the whole document, of its best passage, of its title within the first, and of words in the
+/// query's order, where closeness has 1.
+const DOCUMENT_WEIGHT: f32 = 1.6;
+const PASSAGE_WEIGHT: f32 = 0.4;
 const NAME_WEIGHT: f32 = 0.7;
 const ORDER_WEIGHT: f32 = 0.5;
 /// The power to which a term's mean count, in the documents that have it, is raised.
@@ -100,8 +105,8 @@ impl<'a> Scores<'a> {
         // A text repeats its subject. A word such as "twice" is just as rare, but comes once.
         let mean_count = (uses + 1) as f32 / (self.document_postings.len() + 1) as f32;
         let weight = weight * mean_count.powf(TOPICALITY);
-        self.documents.add(&self.document_postings, &index.document_lengths, weight, telling);
-        Ok(self.passages.add(&self.postings, &index.passage_lengths, weight, telling))
+        self.documents.add(&self.document_postings, &index.document_dampings, weight, telling);
+        Ok(self.passages.add(&self.postings, &index.passage_dampings, weight, telling))
     }
 
     fn add_name(&mut self, layer: Layer, term: &str, weight: f32, telling: bool) -> Result<(), IndexError> {
@@ -110,7 +115,7 @@ impl<'a> Scores<'a> {
             self.passages.matches[posting.0 as usize] |= telling;
             *posting = (self.index.owners[posting.0 as usize], 1);
         }
-        self.documents.add(&self.postings, &self.index.name_lengths, weight * NAME_WEIGHT, telling);
+        self.documents.add(&self.postings, &self.index.name_dampings, weight * NAME_WEIGHT, telling);
         Ok(())
     }
 
@@ -126,14 +131,29 @@ impl<'a> Scores<'a> {
     fn finish(&self, document: usize, sought: &[Sought]) -> Option<(Match, Window)> {
         let span = self.index.spans[document].clone();
         let candidates = best(PASSAGES_PER_LEADER, self.passages.matching(span.clone()));
+        let mut best_part = 0.0_f32;
         let scored = candidates.into_iter().map(|passage| {
             let window = snippet::best_window(&self.index.passages[passage], sought);
-            let closeness = window.worth + ORDER_WEIGHT * window.in_order;
-            let score = self.documents.scores[document] + self.passages.scores[passage] + closeness;
-            (Match { document, passage: passage - span.start, score, snippet: String::new() }, window)
+            let (own, closeness) =
+                (self.passages.scores[passage], window.worth + ORDER_WEIGHT * window.in_order);
+            best_part = best_part.max(PASSAGE_WEIGHT * own + closeness);
+            // Among the passages of one document, nothing else stands in for their own scores.
+            (own + closeness, passage, window)
         });
-        scored.max_by(|(a, _), (b, _)| a.score.total_cmp(&b.score).then(b.passage.cmp(&a.passage)))
+        let (_, passage, window) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
+        let score = DOCUMENT_WEIGHT * self.documents.scores[document] + best_part;
+        Some((Match { document, passage: passage - span.start, score, snippet: String::new() }, window))
     }
+}
+
+/// The count at which a term gets half of what it can, for texts of these lengths in words.
+pub(crate) fn dampings(lengths: &[f32], passages_of: impl Fn(usize) -> usize) -> Vec<f32> {
+    let mean = (lengths.iter().sum::<f32>() / lengths.len() as f32).max(1.0);
+    let damping = |(item, length): (usize, &f32)| {
+        let saturation = SATURATION * (passages_of(item) as f32).powf(SATURATION_GROWTH);
+        saturation * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length / mean)
+    };
+    lengths.iter().enumerate().map(damping).collect()
 }
 
 /// The BM25 scores of all passages, or of all documents.
@@ -149,12 +169,11 @@ impl Tally {
     }
 
     /// Gives the term's weight times its rarity.
-    fn add(&mut self, postings: &[(u32, u32)], lengths: &[f32], weight: f32, telling: bool) -> f32 {
+    fn add(&mut self, postings: &[(u32, u32)], dampings: &[f32], weight: f32, telling: bool) -> f32 {
         let worth = weight * ((self.scores.len() as f32 + 1.0) / (postings.len() as f32 + 0.5)).ln();
         for &(item, count) in postings {
             let (item, count) = (item as usize, count as f32);
-            let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * lengths[item]);
-            self.scores[item] += worth * count * (SATURATION + 1.0) / (count + damping);
+            self.scores[item] += worth * count * (SATURATION + 1.0) / (count + dampings[item]);
             self.matches[item] |= telling;
         }
         worth
