@@ -36,8 +36,8 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     }
     logging::note(&format!("aihummer uses {} and listens on http://{bound}", runtime.database()));
 
-    let router = http::router(runtime.clone(), library, http::Site::new(bound, startup.public_url));
-    let server = tokio::spawn(http::serve(listener, router, runtime.stopping()));
+    let (router, site) = (http::router(runtime.clone(), library), http::Site::new(bound, startup.public_url));
+    let server = tokio::spawn(http::serve(listener, router, site, runtime.stopping()));
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

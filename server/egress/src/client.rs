@@ -13,7 +13,7 @@ use tower::ServiceExt;
 use tower_http::decompression::Decompression;
 use url::{Position, Url};
 
-use crate::{DialError, Egress, Refusal, Target, Who, guard::Era, transport::Transport};
+use crate::{DialError, Egress, Refusal, Reuse, Target, Who, guard::Era, transport::Transport};
 
 const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; aihummer/", env!("CARGO_PKG_VERSION"), ")");
 
@@ -145,15 +145,13 @@ impl Egress {
         deadline: Instant,
     ) -> Result<Response, HttpError> {
         let era = self.admit(request, who)?;
-
-        if request.writes() && !request.is_repeatable {
-            return request.carry(era.pools.warm(who), deadline).await.map_err(|(error, _)| error);
+        let carry = |reuse| request.carry(era.pools.transport(who, reuse), deadline);
+        let is_sent_once = request.writes() && !request.is_repeatable;
+        match carry(if is_sent_once { Reuse::WarmConnection } else { Reuse::KeptConnection }).await {
+            Err((_, Stage::Unanswered)) if !is_sent_once => Box::pin(carry(Reuse::Never)).await,
+            outcome => outcome,
         }
-        match request.carry(era.pools.pooled(who), deadline).await {
-            Err((_, Stage::Unanswered)) => {}
-            outcome => return outcome.map_err(|(error, _)| error),
-        }
-        request.carry(era.pools.single_use(who), deadline).await.map_err(|(error, _)| error)
+        .map_err(|(error, _)| error)
     }
 }
 

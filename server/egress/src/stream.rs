@@ -4,19 +4,10 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use http_body_util::BodyExt;
 
-use crate::{Egress, HttpError, HttpFailure, Request, Who, client::failure_of};
+use crate::{Egress, HttpError, HttpFailure, Request, Reuse, Who, client::failure_of};
 
 /// Dropping it before its end closes the connection.
 pub type Chunks = BoxStream<'static, Result<Bytes, HttpFailure>>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reuse {
-    /// The server may close a kept connection just as it is used, which leaves the request in doubt.
-    KeptConnection,
-    /// Only one that has just answered, and so is not about to time out.
-    WarmConnection,
-    Never,
-}
 
 impl Egress {
     /// Sends the request at most once, and follows no redirect. The request's limits of time and size are
@@ -27,11 +18,7 @@ impl Egress {
         who: Who,
         reuse: Reuse,
     ) -> Result<http::Response<Chunks>, HttpError> {
-        let transport = self.admit(&mut request, who).map(|era| match reuse {
-            Reuse::KeptConnection => era.pools.pooled(who),
-            Reuse::WarmConnection => era.pools.warm(who),
-            Reuse::Never => era.pools.single_use(who),
-        })?;
+        let transport = self.admit(&mut request, who)?.pools.transport(who, reuse);
         let message =
             request.message().ok_or(HttpError { failure: HttpFailure::BadUrl, maybe_sent: false })?;
         let response = (transport.request(message).await)

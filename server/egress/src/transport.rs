@@ -15,11 +15,11 @@ use hyper_util::{
         Client,
         connect::{Connected, Connection},
     },
-    rt::{TokioExecutor, TokioIo, TokioTimer},
+    rt::{TokioIo, TokioTimer},
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{DialError, Egress, Target, Who, guard::Shared};
+use crate::{DialError, Egress, Target, Who, guard::Shared, in_place};
 
 const IDLE_TIME_LIMIT: Duration = Duration::from_secs(30);
 /// No server times a connection out this soon.
@@ -27,6 +27,16 @@ const WARM_TIME_LIMIT: Duration = Duration::from_millis(100);
 const MAX_IDLE_PER_HOST: usize = 64;
 
 pub(crate) type Transport = Client<Dialer, Full<Bytes>>;
+
+/// Which connection a request may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    /// For reads. The server may close a kept connection just as it is used, which leaves the request in doubt.
+    KeptConnection,
+    /// For writes: only one that has just answered, and so is not about to time out.
+    WarmConnection,
+    Never,
+}
 
 /// One for each [`Who`], so that nobody inherits a connection that only another may make.
 pub(crate) struct Pools {
@@ -41,23 +51,18 @@ impl Pools {
         Self { guard: Arc::downgrade(&egress.0), kept: Default::default(), warm: Default::default() }
     }
 
-    /// For reads. The server may time one of these out just as it is used.
-    pub fn pooled(&self, who: Who) -> Transport {
-        self.kept[who as usize].get_or_init(|| self.build(who, IDLE_TIME_LIMIT, MAX_IDLE_PER_HOST)).clone()
-    }
-
-    /// For writes, which that would leave in doubt: a new connection, or one that has only just answered.
-    pub fn warm(&self, who: Who) -> Transport {
-        self.warm[who as usize].get_or_init(|| self.build(who, WARM_TIME_LIMIT, MAX_IDLE_PER_HOST)).clone()
-    }
-
-    pub fn single_use(&self, who: Who) -> Transport {
-        self.build(who, Duration::ZERO, 0)
+    pub fn transport(&self, who: Who, reuse: Reuse) -> Transport {
+        let (pools, idle_time) = match reuse {
+            Reuse::KeptConnection => (&self.kept, IDLE_TIME_LIMIT),
+            Reuse::WarmConnection => (&self.warm, WARM_TIME_LIMIT),
+            Reuse::Never => return self.build(who, Duration::ZERO, 0),
+        };
+        pools[who as usize].get_or_init(|| self.build(who, idle_time, MAX_IDLE_PER_HOST)).clone()
     }
 
     #[expect(clippy::disallowed_methods, reason = "its connector is `dial`")]
     fn build(&self, who: Who, idle_time: Duration, max_idle: usize) -> Transport {
-        Client::builder(TokioExecutor::new())
+        Client::builder(Spawner)
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(idle_time)
             .pool_max_idle_per_host(max_idle)
@@ -65,6 +70,15 @@ impl Pools {
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
             .build(Dialer { guard: self.guard.clone(), who })
+    }
+}
+
+#[derive(Clone)]
+struct Spawner;
+
+impl<Work: Future<Output = ()> + Send + 'static> hyper::rt::Executor<Work> for Spawner {
+    fn execute(&self, work: Work) {
+        tokio::spawn(in_place(work));
     }
 }
 

@@ -1,8 +1,10 @@
 //! Taking connections. `axum::serve` sets no time limit, so a client that never finishes its request would stay for good.
 
-use std::time::Duration;
+use std::{future::ready, sync::Arc, time::Duration};
 
-use axum::{Router, extract::ConnectInfo, serve::Listener};
+use aihummer_egress::in_place;
+use axum::{Router, extract::ConnectInfo, response::IntoResponse, serve::Listener};
+use futures::future::Either;
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -10,25 +12,30 @@ use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::Service;
 
+use super::Site;
+
 /// For a request's head to arrive. It also ends an idle connection, so it is longer than clients and proxies keep one.
 const HEAD_LIMIT: Duration = Duration::from_secs(120);
 
 /// Returns once `stopping` is cancelled and every open request is answered.
-pub async fn serve(mut listener: TcpListener, router: Router, stopping: CancellationToken) {
+pub async fn serve(mut listener: TcpListener, router: Router, site: Site, stopping: CancellationToken) {
     // Each waiting agent holds a socket, and the usual soft limit is 1,024.
     let limit = getrlimit(Resource::Nofile);
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
-    let connections = TaskTracker::new();
+    let (connections, site) = (TaskTracker::new(), Arc::new(site));
     while let Some((stream, peer)) = stopping.run_until_cancelled(Listener::accept(&mut listener)).await {
         drop(stream.set_nodelay(true));
-        let (router, stopping) = (router.clone(), stopping.child_token());
+        let (router, site, stopping) = (router.clone(), site.clone(), stopping.child_token());
         let service = service_fn(move |mut request: Request<Incoming>| {
+            if let Err(refusal) = site.check(request.method(), request.headers()) {
+                return Either::Left(ready(Ok(refusal.into_response())));
+            }
             request.extensions_mut().insert(ConnectInfo(peer));
-            router.clone().call(request)
+            Either::Right(router.clone().call(request))
         });
-        connections.spawn(async move {
+        connections.spawn(in_place(async move {
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(HEAD_LIMIT);
             let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
@@ -36,7 +43,7 @@ pub async fn serve(mut listener: TcpListener, router: Router, stopping: Cancella
                 connection.as_mut().graceful_shutdown();
                 drop(connection.await);
             }
-        });
+        }));
     }
     drop(listener);
     connections.close();

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use aihummer_library::Library;
 use aihummer_runtime::Runtime;
 use axum::{
-    Router, middleware,
+    Router,
     routing::{get, post},
 };
 
@@ -29,7 +29,7 @@ pub use site::Site;
 
 use crate::{admin, mcp};
 
-pub fn router(runtime: Runtime, library: Arc<Library>, site: Site) -> Router {
+pub fn router(runtime: Runtime, library: Arc<Library>) -> Router {
     Router::new()
         .route("/openapi.json", get(openapi::document))
         .route("/v1/mcp", mcp::routes(runtime.clone()))
@@ -48,5 +48,6 @@ pub fn router(runtime: Runtime, library: Arc<Library>, site: Site) -> Router {
                 "There is no such route. MCP is at /v1/mcp; /openapi.json has the rest.",
             )
         })
-        .layer(middleware::from_fn_with_state(Arc::new(site), site::refuse_foreign))
+        // This builds the routes, which would otherwise be done again for each request.
+        .with_state(())
 }

@@ -1,20 +1,12 @@
 //! Refusing requests that were meant for another host, or made by another site's page.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    sync::Arc,
-};
+use std::net::{IpAddr, SocketAddr};
 
 use aihummer_runtime::Runtime;
-use axum::{
-    extract::{Request, State},
-    http::{
-        HeaderMap,
-        header::{HOST, ORIGIN},
-        uri::Authority,
-    },
-    middleware::Next,
-    response::{IntoResponse, Response},
+use axum::http::{
+    HeaderMap, Method,
+    header::{HOST, ORIGIN},
+    uri::Authority,
 };
 use url::Url;
 
@@ -57,9 +49,8 @@ impl Site {
         }
     }
 
-    fn check(&self, request: &Request) -> Result<(), Refusal> {
+    pub(super) fn check(&self, method: &Method, headers: &HeaderMap) -> Result<(), Refusal> {
         const REMEDY: &str = "If this is the gateway's address, set AIHUMMER_PUBLIC_URL to it.";
-        let headers = request.headers();
         let authority = (headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok()))
             .filter(|authority| self.is_own_host(authority))
             .ok_or_else(|| {
@@ -69,7 +60,7 @@ impl Site {
             !origin.to_str().is_ok_and(|origin| self.is_own_origin(origin, &authority))
         });
         // Following a link from elsewhere is fine.
-        let cross_site = !request.method().is_safe()
+        let cross_site = !method.is_safe()
             && headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
         if foreign_origin || cross_site {
             return Err(Refusal::new(
@@ -86,11 +77,4 @@ fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
     let last =
         headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?.rsplit(',').next()?.trim();
     last.parse().or_else(|_| last.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
-}
-
-pub(super) async fn refuse_foreign(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    match site.check(&request) {
-        Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
-    }
 }
