@@ -101,6 +101,10 @@ impl Stream {
     fn retry(self) {
         self.close();
         let probe = move || {
+            // It would carry the login that a password change is replacing.
+            if !self.forms.pending.read_untracked().is_empty() {
+                return self.retry();
+            }
             spawn_local(async move {
                 match super::get_status().await {
                     Ok(_) => self.open(),
