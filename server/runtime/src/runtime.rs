@@ -16,7 +16,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Notifier, Setting, ShippedSkill, Tool, ToolSource,
-    call::{Shares, Waiters, with_call_result},
+    call::{Heartbeats, Shares, Waiters, with_call_result},
     follower::Follower,
     ids::new_id,
     records::Recorder,
@@ -121,6 +121,7 @@ pub(crate) struct Shared {
     pub(crate) recorder: Recorder,
     pub(crate) waiters: Waiters,
     pub(crate) shares: Shares,
+    pub(crate) heartbeats: Heartbeats,
     pub(crate) password_turns: Arc<Semaphore>,
     /// The calls that outlive their requests.
     pub(crate) running: TaskTracker,
@@ -163,6 +164,7 @@ impl Runtime {
             rebuild: Arc::default(),
             waiters: Waiters::default(),
             shares: Shares::default(),
+            heartbeats: Heartbeats::default(),
             password_turns: Arc::new(Semaphore::new(PARALLEL_PASSWORD_HASHES)),
             running: TaskTracker::new(),
             stopping: CancellationToken::new(),
@@ -172,6 +174,7 @@ impl Runtime {
         if runtime.0.serving.is_some() {
             tokio::spawn(runtime.clone().follow());
             tokio::spawn(runtime.clone().write_records(records));
+            tokio::spawn(runtime.clone().keep_beating());
             tokio::spawn(runtime.clone().run_approved_calls());
             tokio::spawn(runtime.clone().send_notices());
             tokio::spawn(runtime.clone().keep_house());

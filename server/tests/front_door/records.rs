@@ -29,6 +29,20 @@ async fn every_call_is_recorded_even_when_the_server_stops_at_once() {
 }
 
 #[tokio::test]
+async fn a_read_is_known_by_its_id_while_its_record_waits_for_the_database() {
+    let gateway = Gateway::start().await;
+    let agent = gateway.agent("a").await;
+    gateway.write_file("a.txt", "hello");
+    let blocker = gateway.hold_write_lock().await;
+    let read = agent.call("filesystem_read", json!({"path": "a.txt"})).await;
+    let (outcome, ()) = tokio::join!(agent.outcome(read.id()), async {
+        tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+        drop(blocker);
+    });
+    assert_eq!(outcome.body, read.body);
+}
+
+#[tokio::test]
 async fn credentials_reach_their_target_but_no_record_and_no_approver() {
     let scene = Scene::new().await;
     let mut payment = scene.payment(&"long ".repeat(5000));

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use axum::Router;
 use serde_json::json;
-use sqlx::Executor;
 
 use crate::harness::{Reply, Scene, Stub, http};
 
@@ -34,16 +33,11 @@ async fn a_file_is_its_agents_own_and_too_many_push_out_only_that_agents_oldest(
 #[tokio::test]
 async fn a_read_that_is_storing_a_file_as_its_wait_ends_does_not_wedge_the_writer() {
     let scene = serving(vec![0; 100]).await;
-    let mut blocker = scene.gateway.database().await;
-    let postgres = scene.gateway.postgres_url.is_some();
-    blocker
-        .execute(if postgres { "BEGIN; LOCK TABLE changes IN EXCLUSIVE MODE" } else { "BEGIN IMMEDIATE" })
-        .await
-        .unwrap();
+    let blocker = scene.gateway.hold_write_lock().await;
     let read = scene.agent.call("http_request?wait=1", json!({"method": "GET", "url": scene.bank.url}));
     let (reply, ()) = tokio::join!(tokio::time::timeout(Duration::from_secs(60), read), async {
         tokio::time::sleep(Duration::from_secs(2)).await;
-        blocker.execute("ROLLBACK").await.unwrap();
+        drop(blocker);
     });
     assert_eq!(scene.agent.outcome(reply.unwrap().id()).await.result()["file"]["size"], 100);
 }

@@ -3,6 +3,7 @@
 
 use std::{
     collections::HashSet,
+    iter::repeat_with,
     sync::{Arc, LazyLock},
 };
 
@@ -52,9 +53,14 @@ pub(crate) struct LedgerQueue(mpsc::UnboundedReceiver<Step>);
 /// The id of the earlier call that this one repeats, if it does.
 type Repeated = Result<Option<String>, CallError>;
 
+/// Nothing, if another server has given the call up as interrupted.
+pub(super) type Kept = Option<Handover>;
+/// The request here that waits for the outcome, if one does. The commit has counted the outcome as collected by it.
+type Handover = Option<oneshot::Sender<Outcome>>;
+
 enum Step {
     Start(Arc<Start>, oneshot::Sender<Repeated>),
-    End(Arc<End>, oneshot::Sender<Result<(), StoreError>>),
+    End(Arc<End>, oneshot::Sender<Result<Kept, StoreError>>),
 }
 
 pub(super) struct Start {
@@ -82,15 +88,16 @@ impl From<&Begun> for Owned {
 
 pub(super) struct End {
     call: Owned,
-    ending: Ending,
+    status: CallStatus,
+    error: Option<CallError>,
     micros: i64,
     preview: Option<String>,
     sealed: Option<String>,
 }
 
 impl End {
-    fn report(&self) {
-        let (Owned { id, agent, tool, .. }, Ending { status, error, .. }) = (&self.call, &self.ending);
+    pub(super) fn report(&self) {
+        let Self { call: Owned { id, agent, tool, .. }, status, error, .. } = self;
         let code = error.as_ref().map(|error| &*error.code);
         Ended { id, agent, tool, status: *status, code, micros: Some(self.micros), is_routine: false }
             .report();
@@ -108,7 +115,7 @@ impl Ledger {
         self.submit(|reply| Step::Start(start, reply)).await?
     }
 
-    pub(super) async fn end(&self, end: Arc<End>) -> Result<(), StoreError> {
+    pub(super) async fn end(&self, end: Arc<End>) -> Result<Kept, StoreError> {
         self.submit(|reply| Step::End(end, reply)).await?
     }
 
@@ -120,11 +127,10 @@ impl Ledger {
 }
 
 impl Runtime {
-    pub(super) fn end_of(&self, call: Owned, mut ending: Ending, micros: i64) -> Arc<End> {
-        ending.error = ending.error.as_ref().map(CallError::redacted);
+    pub(super) fn end_of(&self, call: Owned, ending: &Ending, micros: i64) -> Arc<End> {
         let kept = |result| (records::result_preview(result), self.0.vault.seal(&call.id, result));
         let (preview, sealed) = ending.result.as_ref().map(kept).unzip();
-        Arc::new(End { call, ending, micros, preview, sealed })
+        Arc::new(End { call, status: ending.status, error: ending.error.clone(), micros, preview, sealed })
     }
 
     pub(crate) async fn keep_ledger(self, LedgerQueue(mut queue): LedgerQueue) {
@@ -138,15 +144,15 @@ impl Runtime {
                     Step::End(end, reply) => ends.extend([(end, reply)]),
                 }
             }
-            let committed = async { self.commit_steps(tx?, &starts.0, &ends.0).await }.await;
-            for (index, reply) in starts.1.into_iter().enumerate() {
-                drop(reply.send(match &committed {
-                    Ok(repeated) => repeated[index].clone(),
-                    Err(error) => Err(error.clone().into()),
-                }));
-            }
-            for reply in ends.1 {
-                drop(reply.send(committed.as_ref().map(drop).map_err(StoreError::clone)));
+            match async { self.commit_steps(tx?, &starts.0, &ends.0).await }.await {
+                Ok((repeated, kept)) => {
+                    answer(starts.1, repeated);
+                    answer(ends.1, kept.into_iter().map(Ok));
+                }
+                Err(error) => {
+                    answer(starts.1, repeat_with(|| Err(error.clone().into())));
+                    answer(ends.1, repeat_with(|| Err(error.clone())));
+                }
             }
         }
     }
@@ -156,20 +162,17 @@ impl Runtime {
         mut tx: Tx,
         starts: &[Arc<Start>],
         ends: &[Arc<End>],
-    ) -> Result<Vec<Repeated>, StoreError> {
+    ) -> Result<(Vec<Repeated>, Vec<Kept>), StoreError> {
         // Starts come first, so that a repeat which was sent before its call ended still joins it.
         let repeated = self.start_or_join(&mut tx, starts).await?;
-        let handovers = self.end_calls(&mut tx, ends).await?;
+        let kept = self.end_calls(&mut tx, ends).await?;
         tx.commit().await?;
-        for (request, outcome) in handovers {
-            drop(request.send(outcome));
-        }
-        Ok(repeated)
+        Ok((repeated, kept))
     }
 
     async fn start_or_join(&self, tx: &mut Tx, starts: &[Arc<Start>]) -> Result<Vec<Repeated>, StoreError> {
         let mut doubtful = HashSet::new();
-        for query in MAY_REPEAT.over(starts, |query, start| {
+        for query in MAY_REPEAT.over(tx, starts, |query, start| {
             query
                 .bind_all([&start.begun.id, &start.fingerprint, &start.begun.caller_id])
                 .bind(start.key.as_ref())
@@ -211,7 +214,7 @@ impl Runtime {
         let size = |start: &&Start| {
             records::size(&start.begun.arguments_preview, None) + records::PREVIEW_BYTES as i64
         };
-        for insert in START.over(starts, |insert, start| {
+        for insert in START.over(tx, starts, |insert, start| {
             let call = &start.begun;
             insert
                 .bind_all([&call.id, &call.caller_id, &call.agent, &call.tool, &call.arguments_preview])
@@ -226,39 +229,36 @@ impl Runtime {
         records::add_size(tx, starts.iter().map(size).sum()).await
     }
 
-    /// An outcome that a request here waits for counts as collected in this same commit, and is handed over after it.
-    async fn end_calls(
-        &self,
-        tx: &mut Tx,
-        ends: &[Arc<End>],
-    ) -> Result<Vec<(oneshot::Sender<Outcome>, Outcome)>, StoreError> {
+    async fn end_calls<'a>(&self, tx: &mut Tx, ends: &'a [Arc<End>]) -> Result<Vec<Kept>, StoreError> {
         let ends: Vec<_> =
             ends.iter().map(|end| (end, self.0.waiters.promise(&end.call.id, &end.call.caller_id))).collect();
         let mut ended = Vec::<(String, Option<i64>)>::new();
-        for update in END.over(&ends, |update, (end, request)| {
-            let error = end.ending.error.as_ref();
+        for update in END.over(tx, &ends, |update, (end, request)| {
+            let error = end.error.as_ref();
             update
                 .bind_all([&end.call.id, &self.0.id])
-                .bind(end.ending.status)
+                .bind(end.status)
                 .bind_all([error.map(|error| &error.code), error.map(|error| &error.message)])
                 .bind_all([end.preview.as_ref(), end.sealed.as_ref()])
                 .bind_all([end.micros, now(), request.is_some().into()])
         }) {
             ended.extend(update.all(tx).await?);
         }
-        let (mut usage, mut handovers) = (Usage::default(), Vec::new());
-        for (end, request) in ends {
-            // It is not there if another server has given it up as interrupted.
-            let Some((_, expires_at)) = ended.iter().find(|(id, _)| *id == end.call.id) else { continue };
+        let mut usage = Usage::default();
+        let keep = |(end, request): (&'a Arc<End>, Handover)| {
+            let (_, expires_at) = ended.iter().find(|(id, _)| *id == end.call.id)?;
             tx.announce(topic(*expires_at), &end.call.id);
-            usage.count(&end.call.tool, end.ending.status, end.micros);
-            let reported = Arc::clone(end);
-            tx.after_commit(move || reported.report());
-            handovers.extend(request.map(|request| (request, end.ending.clone().of(end.call.id.clone()))));
-        }
+            usage.count(&end.call.tool, end.status, end.micros);
+            Some(request)
+        };
+        let kept = ends.into_iter().map(keep).collect();
         usage.save(tx).await?;
-        Ok(handovers)
+        Ok(kept)
     }
+}
+
+fn answer<T>(replies: Vec<oneshot::Sender<T>>, answers: impl IntoIterator<Item = T>) {
+    replies.into_iter().zip(answers).for_each(|(reply, answer)| drop(reply.send(answer)));
 }
 
 /// Only gated calls expire.

@@ -7,6 +7,7 @@
 mod admit;
 mod call_result;
 mod console;
+mod heartbeat;
 mod ledger;
 mod limits;
 mod outcome;
@@ -24,6 +25,7 @@ use tokio::task::JoinError;
 
 pub(crate) use admit::Request;
 pub use call_result::{CALL_RESULT, with_call_result};
+pub(crate) use heartbeat::Heartbeats;
 pub(crate) use ledger::{Ledger, LedgerQueue};
 pub(crate) use outcome::Ending;
 pub use outcome::{CallError, Outcome, codes};

@@ -9,6 +9,7 @@ use aihummer_model::CallStatus;
 
 use super::{
     CallError, CallOptions, Ending, Plan, Request,
+    heartbeat::HEARTBEAT_LAPSE,
     ledger::{Owned, topic},
     limits,
 };
@@ -19,9 +20,6 @@ use crate::{
     store::{StoreError, sql},
 };
 
-const HEARTBEAT: Duration = Duration::from_secs(2);
-/// A running call whose heartbeat is this old has lost its owner.
-const HEARTBEAT_LAPSE: i64 = 8 * SECOND;
 /// An approved call is left this long to the server that took it, which may hold its browser page.
 const FIRST_CHANCE: i64 = SECOND;
 const RETRY: Duration = Duration::from_millis(500);
@@ -29,33 +27,24 @@ const RETRY: Duration = Duration::from_millis(500);
 impl Runtime {
     pub(super) async fn own(self, call: Owned, work: impl Future<Output = Ending>) {
         let (began, id) = (Instant::now(), call.id.clone());
-        // A task of its own, so that a tool that hogs its thread neither looks dead nor holds the write lock.
-        let heartbeat = tokio::spawn(self.clone().beat(id.clone()));
-        let ending = work.await;
-        let end = self.end_of(call, ending, began.elapsed().as_micros() as i64);
-        while let Err(error) = self.0.recorder.ledger.end(end.clone()).await {
-            tracing::error!(call = id, %error, "cannot commit the outcome yet");
+        let _beating = self.0.heartbeats.begin(&id);
+        let mut ending = work.await;
+        ending.error = ending.error.as_ref().map(CallError::redacted);
+        let end = self.end_of(call, &ending, began.elapsed().as_micros() as i64);
+        let kept = loop {
+            match self.0.recorder.ledger.end(end.clone()).await {
+                Ok(kept) => break kept,
+                Err(error) => tracing::error!(call = id, %error, "cannot commit the outcome yet"),
+            }
             tokio::time::sleep(RETRY).await;
-        }
-        heartbeat.abort();
-    }
-
-    async fn beat(self, id: String) {
-        loop {
-            tokio::time::sleep(HEARTBEAT).await;
-            let beat = async {
-                let mut tx = self.0.store.write().await?;
-                sql("UPDATE calls SET heartbeat_at = $1 WHERE id = $2")
-                    .bind(now())
-                    .bind(&id)
-                    .execute(&mut tx)
-                    .await?;
-                tx.commit().await
-            };
-            if let Err(error) = beat.await {
-                tracing::error!(call = id, %error, "missed a heartbeat");
+        };
+        if let Some(handover) = kept {
+            end.report();
+            if let Some(request) = handover {
+                drop(request.send(ending.of(id.clone())));
             }
         }
+        self.0.waiters.wake(&id);
     }
 
     pub(crate) async fn run_approved_calls(self) {

@@ -140,7 +140,7 @@ impl Runtime {
             return Ok(Some(call));
         }
         // It may be a read whose record, here or on another replica, is still on its way.
-        tokio::time::sleep(records::RECORD_DELAY).await;
+        tokio::join!(self.0.recorder.flush(), tokio::time::sleep(records::RECORD_DELAY));
         find().await
     }
 

@@ -56,7 +56,6 @@ impl Waiters {
         let waiter = by_call.get(call_id)?.iter().rfind(|waiter| waiter.caller_id == caller_id)?;
         let (promise, promised) = oneshot::channel();
         *waiter.promised.lock() = Some(promised);
-        waiter.changed.notify_one();
         Some(promise)
     }
 

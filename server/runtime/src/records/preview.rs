@@ -9,7 +9,7 @@ pub(crate) const PREVIEW_BYTES: usize = 600;
 const LOOKAHEAD_BYTES: usize = 400;
 
 pub(super) fn preview(value: &Value, secrets: &Secrets) -> String {
-    let mut json = String::new();
+    let mut json = String::with_capacity(128);
     write(value, secrets, &mut json);
     if json.len() > PREVIEW_BYTES {
         json.truncate(json.floor_char_boundary(PREVIEW_BYTES));

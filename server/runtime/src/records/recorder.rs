@@ -15,7 +15,7 @@ use crate::{
 
 /// A record is committed within this time of its call's end.
 pub(crate) const RECORD_DELAY: Duration = Duration::from_millis(100);
-const GATHER: Duration = Duration::from_millis(20);
+const GATHER: Duration = Duration::from_millis(40);
 /// It bounds what a kill can lose and how many reads run at once; past it, calls wait.
 const QUEUE: usize = 4096;
 const QUEUE_WAIT: Duration = Duration::from_secs(5);
@@ -177,7 +177,7 @@ impl Runtime {
                 Entry::Flush(_) => {}
             }
         }
-        for insert in INSERT.over(&records, |insert, record| record.bind(insert)) {
+        for insert in INSERT.over(&tx, &records, |insert, record| record.bind(insert)) {
             insert.execute(&mut tx).await?;
         }
         let mut usage = Usage::default();

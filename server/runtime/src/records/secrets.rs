@@ -93,6 +93,10 @@ impl Secrets {
         if self.occur_in(text) {
             return Self::default().redact(&self.masked(text.into())).into_owned().into();
         }
+        // Far cheaper than a search that notes the groups.
+        if !CREDENTIAL_IN_TEXT.is_match(text) {
+            return text.into();
+        }
         CREDENTIAL_IN_TEXT.replace_all(text, |found: &Captures| {
             let before = found.iter().skip(1).flatten().next();
             let [before, after] =

@@ -232,7 +232,7 @@ pub(super) async fn save(db: &mut AnyConnection, source_id: &str, rows: &[Row]) 
         Bulk::new(1 + COLUMNS.split(',').count(), &text)
     });
     delete(db, &rows.iter().map(|row| row.name.clone()).collect::<Vec<_>>()).await?;
-    let inserts = INSERT.over(rows, |insert, row| {
+    let inserts = INSERT.over(db, rows, |insert, row| {
         let Shape { title, description, read_only, input_schema, mcp_listing, detail } = &row.shape;
         (insert.bind_all([source_id, &row.name, &row.operation, row.state.into()]))
             .bind_all([title, description, input_schema, mcp_listing, detail])
@@ -252,7 +252,7 @@ pub(super) async fn save(db: &mut AnyConnection, source_id: &str, rows: &[Row]) 
 pub(super) async fn delete(db: &mut AnyConnection, names: &[String]) -> Result<(), StoreError> {
     static DELETE: LazyLock<Bulk> =
         LazyLock::new(|| Bulk::new(1, "DELETE FROM source_tools WHERE name IN (VALUES {rows})"));
-    for delete in DELETE.over(names, |delete, name| delete.bind(name)) {
+    for delete in DELETE.over(db, names, |delete, name| delete.bind(name)) {
         delete.execute(db).await?;
     }
     Ok(())

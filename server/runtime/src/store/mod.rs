@@ -24,7 +24,7 @@ pub(crate) use writer::{Topic, writer_gone};
 pub struct Store {
     readers: AnyPool,
     turns: mpsc::UnboundedSender<writer::TurnRequest>,
-    /// Rung when this process has added to the change log.
+    /// Rung when this process has added to the change log, other than of ungated calls.
     pub(crate) announced: Arc<Notify>,
     /// Which database this is, with no password.
     pub(crate) label: String,

@@ -41,7 +41,7 @@ struct Dialect {
 const SQLITE: Dialect = Dialect {
     on_connect: "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
                  PRAGMA temp_store = MEMORY",
-    begin: "BEGIN IMMEDIATE",
+    begin: "BEGIN IMMEDIATE; SAVEPOINT turn",
     can_disconnect: false,
 };
 
@@ -49,7 +49,7 @@ const POSTGRES: Dialect = Dialect {
     // A frozen replica must not keep the write lock.
     on_connect: "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s'; \
                  SET client_min_messages = warning",
-    begin: "BEGIN; LOCK TABLE changes IN EXCLUSIVE MODE",
+    begin: "BEGIN; LOCK TABLE changes IN EXCLUSIVE MODE; SAVEPOINT turn",
     can_disconnect: true,
 };
 

@@ -16,9 +16,13 @@ pub(super) const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 pub(super) const LENGTHY_ANSWER_LIMIT: Duration = Duration::from_secs(600);
 const RETURN_LIMIT: Duration = Duration::from_secs(5);
 
+pub(super) fn is_postgres(db: &AnyConnection) -> bool {
+    db.backend_name() == "PostgreSQL"
+}
+
 /// SQLite cannot vanish, so it gets all the time that it takes.
 pub(super) fn limit_on(db: &AnyConnection, limit: Duration) -> Option<Duration> {
-    (db.backend_name() == "PostgreSQL").then_some(limit)
+    is_postgres(db).then_some(limit)
 }
 
 pub(super) async fn answered<T>(

@@ -12,7 +12,7 @@ use sqlx::{
 
 use super::{
     StoreError,
-    patience::{ANSWER_LIMIT, LENGTHY_ANSWER_LIMIT, answered, limit_on},
+    patience::{ANSWER_LIMIT, LENGTHY_ANSWER_LIMIT, answered, is_postgres, limit_on},
 };
 
 pub fn sql(text: impl SqlSafeStr) -> Sql {
@@ -25,21 +25,38 @@ pub fn placeholders(first: usize, count: usize) -> String {
 }
 
 /// A statement over many rows, which cost one trip to the database for every few.
-pub(crate) struct Bulk(Vec<String>);
+pub(crate) struct Bulk {
+    /// By the number of rows.
+    numbered: Vec<String>,
+    /// SQLite looks up each `$n` by a walk over all of them, and a `?` not at all.
+    unnumbered: Vec<String>,
+}
 
 impl Bulk {
-    /// SQLite looks up each `$n` by a walk over all of them, so longer statements get slower.
+    /// Each length is a statement of its own, and a connection keeps only a hundred.
     const MOST_ROWS: usize = 16;
 
     /// `{rows}` in the text stands for the list after VALUES. Both databases name its columns `column1`, …
     pub(crate) fn new(columns: usize, text: &str) -> Self {
-        let row = |index| format!("({})", placeholders(1 + index * columns, columns));
-        let of_length = |rows| text.replace("{rows}", &(0..rows).map(row).collect::<Vec<_>>().join(", "));
-        Self((1..=Self::MOST_ROWS).map(of_length).collect())
+        let with = |row: &dyn Fn(usize) -> String| {
+            let list =
+                |rows| (0..rows).map(|index| format!("({})", row(index))).collect::<Vec<_>>().join(", ");
+            (1..=Self::MOST_ROWS).map(|rows| text.replace("{rows}", &list(rows))).collect()
+        };
+        Self {
+            numbered: with(&|index| placeholders(1 + index * columns, columns)),
+            unnumbered: with(&|_| vec!["?"; columns].join(",")),
+        }
     }
 
-    pub(crate) fn over<T>(&'static self, rows: &[T], bind: impl Fn(Sql, &T) -> Sql) -> Vec<Sql> {
-        let statement = |rows: &[T]| rows.iter().fold(sql(self.0[rows.len() - 1].as_str()), &bind);
+    pub(crate) fn over<T>(
+        &'static self,
+        db: &AnyConnection,
+        rows: &[T],
+        bind: impl Fn(Sql, &T) -> Sql,
+    ) -> Vec<Sql> {
+        let texts = if is_postgres(db) { &self.numbered } else { &self.unnumbered };
+        let statement = |rows: &[T]| rows.iter().fold(sql(texts[rows.len() - 1].as_str()), &bind);
         rows.chunks(Self::MOST_ROWS).map(statement).collect()
     }
 }

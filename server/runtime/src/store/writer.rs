@@ -8,6 +8,7 @@ use std::{
     collections::BTreeMap,
     ops::{Deref, DerefMut},
     sync::Arc,
+    time::Duration,
 };
 
 use sqlx::{AnyConnection, AnyPool, Executor};
@@ -21,6 +22,8 @@ use super::{
 use crate::now;
 
 const MAX_TURNS_IN_GROUP: usize = 128;
+/// How long the connection is kept for the next group. The pool would test it, at the cost of a trip.
+const LINGER: Duration = Duration::from_millis(5);
 
 pub(super) type TurnRequest = oneshot::Sender<Result<Tx, StoreError>>;
 type CommitReply = oneshot::Sender<Result<(), StoreError>>;
@@ -121,7 +124,7 @@ async fn control(db: &mut AnyConnection, statements: &'static str) -> Result<(),
 pub(super) struct Writer {
     /// Of one connection.
     pub(super) pool: AnyPool,
-    /// Starts a transaction and takes the write lock.
+    /// Starts a transaction, takes the write lock and sets the savepoint `turn`.
     pub(super) begin: &'static str,
     pub(super) requests: mpsc::UnboundedReceiver<TurnRequest>,
     pub(super) announced: Arc<Notify>,
@@ -129,9 +132,11 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) async fn run(mut self) {
-        while let Some(first) = self.requests.recv().await {
+        let mut kept = None;
+        while let Some(first) = self.next_request(&mut kept).await {
             let (mut next, mut replies) = (Some(first), Vec::new());
-            let outcome = self.group(&mut next, &mut replies).await;
+            let outcome = self.group(kept.take(), &mut next, &mut replies).await;
+            let outcome = outcome.map(|connection| kept = Some(connection));
             if let Err(error) = &outcome {
                 // Those in the queue would each wait out the same failure in turn.
                 let waiting = next.into_iter().chain(std::iter::from_fn(|| self.requests.try_recv().ok()));
@@ -141,15 +146,26 @@ impl Writer {
         }
     }
 
+    async fn next_request(&mut self, kept: &mut Option<Pooled>) -> Option<TurnRequest> {
+        if let Ok(request) = tokio::time::timeout(LINGER, self.requests.recv()).await {
+            return request;
+        }
+        *kept = None;
+        self.requests.recv().await
+    }
+
     async fn group(
         &mut self,
+        kept: Option<Pooled>,
         next: &mut Option<TurnRequest>,
         replies: &mut Vec<CommitReply>,
-    ) -> Result<(), StoreError> {
-        let mut connection = Pooled::take(&self.pool).await?;
+    ) -> Result<Pooled, StoreError> {
+        let mut connection = match kept {
+            Some(connection) => connection,
+            None => Pooled::take(&self.pool).await?,
+        };
         connection.in_transaction = true;
         control(&mut connection, self.begin).await?;
-        control(&mut connection, "SAVEPOINT turn").await?;
         let mut announcements = BTreeMap::<Topic, Vec<String>>::new();
         for number in 1.. {
             let Some(request) = next.take() else { break };
@@ -188,9 +204,10 @@ impl Writer {
         // After a failed statement, PostgreSQL takes a bare COMMIT for a rollback and reports no error.
         control(&mut connection, "RELEASE SAVEPOINT turn; COMMIT").await?;
         connection.in_transaction = false;
-        if !announcements.is_empty() {
+        // Ungated calls come by the thousand, and each one itself wakes those who wait for it here.
+        if announcements.keys().any(|topic| *topic != Topic::Call) {
             self.announced.notify_one();
         }
-        Ok(())
+        Ok(connection)
     }
 }

@@ -124,6 +124,17 @@ impl Install {
         AnyConnection::connect(&self.postgres_url.clone().unwrap_or_else(sqlite)).await.unwrap()
     }
 
+    /// Nothing is committed until the connection is dropped.
+    pub async fn hold_write_lock(&self) -> AnyConnection {
+        let mut blocker = self.database().await;
+        let lock = match self.postgres_url {
+            Some(_) => "BEGIN; LOCK TABLE changes IN EXCLUSIVE MODE",
+            None => "BEGIN IMMEDIATE",
+        };
+        sqlx::raw_sql(lock).execute(&mut blocker).await.unwrap();
+        blocker
+    }
+
     /// Every row's first column, which must be text.
     pub async fn sql(&self, query: &str) -> Vec<String> {
         sqlx::query_scalar(AssertSqlSafe(query)).fetch_all(&mut self.database().await).await.unwrap()
