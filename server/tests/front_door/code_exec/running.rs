@@ -75,6 +75,22 @@ open("/tmp/scratch", "w").write("not wanted")
 }
 
 #[tokio::test]
+async fn javascript_requires_files_of_the_working_folder() {
+    let lab = Lab::start(&[]).await;
+    let write = r#"echo '{"sum": 40}' >data.json; echo '{"type": "module"}' >package.json"#;
+    let made = lab.run("shell", write).await;
+    let inputs = [&made["files"][0]["id"], &made["files"][1]["id"]];
+    let code = r#""use strict";
+const fs = require("fs"), listed = fs.readdirSync(".").join();
+fs.writeFileSync("two.cjs", "module.exports = 2");
+console.log(require("./data.json").sum + require("./two.cjs"), require.main === module, listed);"#;
+    let reply =
+        lab.agent.call("code_exec?wait=120", json!({"language": "js", "code": code, "files": inputs})).await;
+    assert_eq!(reply.result()["stdout"], "42 true data.json,package.json\n", "{}", reply.body);
+    assert_eq!(names(reply.result()), ["two.cjs"]);
+}
+
+#[tokio::test]
 async fn links_pipes_and_too_much_are_not_returned() {
     let lab = Lab::start(&[("AIHUMMER_FILE_MAX_MB", "1"), ("AIHUMMER_CODE_EXEC_DISK_MB", "2")]).await;
     lab.gateway.write_file("secret", "of the host");

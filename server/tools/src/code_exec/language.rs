@@ -14,11 +14,24 @@ pub(super) enum Language {
     Javascript,
 }
 
+/// Node.js resolves `./name` against the script's folder, so the script's module is told that it is in the working one.
+const FROM_WORKING_FOLDER: &str = "{
+    const Module = require('module'), compile = Module.prototype._compile;
+    Module.prototype._compile = function (...all) {
+        Module.prototype._compile = compile;
+        this.filename = process.cwd() + '/main.js';
+        return compile.apply(this, all);
+    };
+    Module.runMain();
+}";
+
 pub(super) struct Interpreter {
     pub title: &'static str,
     pub program: &'static str,
     /// Outside the working folder, so that it is not among the produced files.
     pub script: &'static str,
+    /// Code for the program's `-e` that runs the script, or nothing.
+    pub loader: &'static str,
     pub prints_version: &'static str,
 }
 
@@ -35,7 +48,8 @@ impl Language {
                 ("JavaScript", "node", "/tmp/main.js", "console.log(`(Node.js ${process.version})`)")
             }
         };
-        Interpreter { title, program, script, prints_version }
+        let loader = if self == Self::Javascript { FROM_WORKING_FOLDER } else { "" };
+        Interpreter { title, program, script, loader, prints_version }
     }
 
     /// Bash alone would take a byte order mark and carriage returns for parts of words.

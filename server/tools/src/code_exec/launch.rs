@@ -22,10 +22,10 @@ const OUTSIDE: &str = r#"echo 1000 >/proc/self/oom_score_adj; exec "$@" 3>&0 4< 
 const INSIDE: &str = r#"
 for open in /proc/1/fd/*; do fd=${open##*/}; ((fd < 3)) || exec {fd}>&-; done
 ulimit -c 0 -n 256 -u "$1" -d "$2" && : >"$4" || exit
-for name in "${@:5}"; do : >"./$name" || exit; done
+for name in "${@:6}"; do : >"./$name" || exit; done
 echo ready >&0 && read -r || exit
 exec </dev/null
-"$3" "$4"
+"$3" ${5:+-e "$5"} "$4"
 exit"#;
 
 /// `nobody`. Root is exempt from the process limit, and owns the system's private files.
@@ -83,6 +83,8 @@ pub(super) fn command(job: &Job) -> Result<Command, String> {
     command.args(
         [limits.processes, (limits.memory_bytes + RESERVED_BYTES) >> 10].map(|limit| limit.to_string()),
     );
-    command.args([interpreter.program, interpreter.script]).args(job.inputs.iter().map(|file| &file.name));
+    command
+        .args([interpreter.program, interpreter.script, interpreter.loader])
+        .args(job.inputs.iter().map(|file| &file.name));
     Ok(command)
 }
