@@ -261,3 +261,17 @@ async fn a_bad_table_is_refused_with_what_to_change() {
     }
     assert_eq!(gateway.sql("SELECT id FROM files").await, [""; 0]);
 }
+
+#[tokio::test]
+async fn objects_give_the_same_table_whether_they_come_parsed_or_as_text() {
+    let (_gateway, agent) = start().await;
+    let rows =
+        r#"[ {"b": 1, "\u044f": {"c": [2]}}, {"я": "x", "b": 0, "a\"": true, "b": 3}, {}, [4, 5, 6] ]"#;
+    for rows in [json!(rows), serde_json::from_str(rows).unwrap()] {
+        let (table, _) = generate(&agent, json!({"format": "csv", "rows": rows})).await;
+        let expected = "\u{feff}b,я,\"a\"\"\"\r\n1,\"{\"\"c\"\":[2]}\",\r\n3,x,TRUE\r\n,,\r\n4,5,6\r\n";
+        assert_eq!(String::from_utf8(table).unwrap(), expected);
+    }
+    let too_large = json!({"format": "csv", "rows": r#"[{"a": 1}, {"a": 1e999}]"#});
+    agent.call("doc_generate", too_large).await.assert_error(422, "refused", "rows[1] is not valid JSON");
+}

@@ -1,6 +1,9 @@
 //! One table, checked and packed. A million cells take 16 bytes each, and their texts one buffer.
 
-use std::{collections::HashMap, fmt::Write};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+};
 
 use aihummer_runtime::did_you_mean;
 use serde::Deserialize;
@@ -8,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::{
     cell::{Cell, ColumnType, Moment},
-    rows::Rows,
+    rows::{Key, Row, Rows},
 };
 use crate::web::excerpt;
 
@@ -142,49 +145,55 @@ impl Sheet {
 
 /// Puts a row's values in the order of the columns. Nothing is dropped or shifted in silence.
 fn arrange<'a>(
-    row: &'a Value,
+    row: &'a Row,
     columns: &[String],
     positions: &HashMap<&str, usize>,
 ) -> Result<Vec<&'a Value>, String> {
     match row {
-        Value::Array(cells) if cells.len() == columns.len() => Ok(cells.iter().collect()),
-        Value::Array(cells) => {
-            let (given, expected) = (cells.len(), columns.len());
-            Err(format!("has {given} values for {expected} columns. Give null for an empty cell"))
-        }
-        Value::Object(_) if positions.len() < columns.len() => {
+        Row::Other(other) => match other.as_array().ok_or("must be an array or an object")? {
+            cells if cells.len() == columns.len() => Ok(cells.iter().collect()),
+            cells => {
+                let (given, expected) = (cells.len(), columns.len());
+                Err(format!("has {given} values for {expected} columns. Give null for an empty cell"))
+            }
+        },
+        Row::Object(_) if positions.len() < columns.len() => {
             Err("is an object, but two columns have the same name. Give the rows as arrays".into())
         }
-        Value::Object(fields) => {
+        Row::Object(fields) => {
             let mut values = vec![&Value::Null; columns.len()];
-            for (key, value) in fields {
-                let position = positions.get(key.as_str()).ok_or_else(|| {
+            for (at, (Key(key), value)) in fields.iter().enumerate() {
+                let in_order = is_at(at, key, columns).then_some(at);
+                let position = in_order.or_else(|| positions.get(&**key).copied()).ok_or_else(|| {
                     let hint = did_you_mean(key, columns.iter().map(String::as_str));
                     format!(
                         "has {}, which is not in columns.{hint} Add the column or drop the key",
                         quoted(key)
                     )
                 })?;
-                values[*position] = value;
+                values[position] = value.as_ref();
             }
             Ok(values)
         }
-        _ => Err("must be an array or an object".into()),
     }
+}
+
+/// Most rows have their keys in the order of the columns, and then none need be hashed.
+fn is_at(position: usize, key: &str, columns: &[String]) -> bool {
+    columns.get(position).is_some_and(|column| column == key)
 }
 
 /// In the order of their first appearance.
 fn keys_of(rows: &Rows) -> Result<Vec<String>, String> {
-    // It keeps the order of insertion.
-    let mut seen = Map::new();
+    let (mut columns, mut seen) = (Vec::new(), HashSet::new());
     for index in 0..rows.count() {
-        for key in rows.get(index)?.as_object().into_iter().flat_map(Map::keys) {
-            if seen.len() <= MAX_COLUMNS && !seen.contains_key(key) {
-                seen.insert(key.clone(), Value::Null);
+        for (at, (Key(key), _)) in rows.keys(index)?.into_iter().enumerate() {
+            if !is_at(at, &key, &columns) && columns.len() <= MAX_COLUMNS && seen.insert(key.clone()) {
+                columns.push(key.into_owned());
             }
         }
     }
-    Ok(seen.into_iter().map(|(key, _)| key).collect())
+    Ok(columns)
 }
 
 pub(super) fn quoted(name: &str) -> String {
