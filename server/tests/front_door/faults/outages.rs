@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use crate::harness::{
-    Agent, Gateway, Install, Person, Postgres, Reply, Scene, Stub, assert_contains, eventually, http,
+    Agent, Gateway, Install, Person, Postgres, Reply, Scene, Stub, assert_contains, eventually, http, run,
 };
 
 /// A way to the test's PostgreSQL that can be cut. Gives its address.
@@ -63,15 +63,18 @@ enum Link {
     Silent,
 }
 
+async fn relayed_url(install: &Install, postgres: &Postgres, link: &watch::Sender<Link>) -> String {
+    let direct = postgres.url.rsplit_once('@').unwrap().1;
+    let address = relay(direct.into(), link.clone()).await;
+    install.postgres_url.as_ref().unwrap().replace(direct, &address)
+}
+
 async fn serve_through_relay(
     install: &Arc<Install>,
     postgres: &Postgres,
     link: &watch::Sender<Link>,
 ) -> Gateway {
-    let direct = postgres.url.rsplit_once('@').unwrap().1;
-    let address = relay(direct.into(), link.clone()).await;
-    let relayed = install.postgres_url.as_ref().unwrap().replace(direct, &address);
-    install.serve(&[("AIHUMMER_DATABASE_URL", &relayed)], &[]).await
+    install.serve(&[("AIHUMMER_DATABASE_URL", &relayed_url(install, postgres, link).await)], &[]).await
 }
 
 async fn readiness(gateway: &Gateway, status: u16) -> String {
@@ -154,6 +157,41 @@ async fn when_the_database_falls_silent_in_a_write_service_resumes_by_itself() {
     readiness(&scene.gateway, 200).await;
     scene.agent.call("http_request", scene.payment("after")).await.result();
     assert_eq!(scene.paid(), ["before", "after"]);
+}
+
+#[tokio::test]
+async fn backup_and_restore_give_up_on_a_database_that_falls_silent() {
+    let postgres = Postgres::start().await;
+    let cases = [
+        ("backup", "BEGIN ISOLATION", ""),
+        ("backup", "_sqlx_migrations", ""),
+        ("backup", "FROM \"settings\"", ""),
+        ("restore", "pg_advisory_lock", ""),
+        ("restore", "DROP TABLE", ""),
+        ("restore", "COMMIT", "did not confirm the restore"),
+    ];
+    let mut prepared = Vec::new();
+    for case in cases {
+        let install = Install::on(Some(&postgres.url)).await;
+        install.serve(&[], &[]).await.stop().await;
+        install.cli(&["backup", install.scratch().join("whole").to_str().unwrap()]).await;
+        prepared.push((install, case));
+    }
+    // Each takes the whole limit, so they run at once.
+    let attempts = prepared.iter().map(async |(install, (verb, words, advice))| {
+        let (link, file) = (watch::Sender::new(Link::FallsSilentAt(words)), install.scratch().join("cut"));
+        let mut command = match *verb {
+            "backup" => install.command(&[verb, file.to_str().unwrap()]),
+            _ => install.command(&[verb, file.with_file_name("whole").to_str().unwrap(), "--replace"]),
+        };
+        command.env("AIHUMMER_DATABASE_URL", relayed_url(install, &postgres, &link).await);
+        let ended = tokio::time::timeout(std::time::Duration::from_secs(300), run(&mut command, "")).await;
+        let ended = ended.unwrap_or_else(|_| panic!("{verb} hangs at {words}"));
+        assert!(ended.code == Some(1) && !file.exists(), "{words}: {ended:?}");
+        assert_contains(&ended.stderr, "no answer within 20 seconds");
+        assert_contains(&ended.stderr, advice);
+    });
+    futures::future::join_all(attempts).await;
 }
 
 #[tokio::test]

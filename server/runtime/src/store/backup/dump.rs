@@ -12,7 +12,7 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use super::{
-    BackupError, Database, FORMAT, MANIFEST, Manifest, Transfer, connect, entry_name,
+    BackupError, Database, FORMAT, MANIFEST, Manifest, Patience, Transfer, connect, entry_name, leave,
     schema::{self, Kind, Table},
 };
 use crate::{Boot, now, vault::Vault};
@@ -26,7 +26,8 @@ pub async fn back_up(mut boot: Boot, file: &File) -> Result<Transfer, BackupErro
     let Database { mut connection, label, sqlite_file, lock, .. } = connect(&boot).await?;
     drop(lock);
     let begin = if sqlite_file.is_some() { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ" };
-    let mut snapshot = connection.begin_with(begin).await?;
+    let patience = Patience::with(&connection);
+    let mut snapshot = patience.wait(connection.begin_with(begin)).await?;
     let (made_at, migrations) = (now(), schema::applied(&mut snapshot).await?);
     let key_check = if migrations.is_empty() { None } else { Vault::key_check(&mut snapshot).await? };
     let key_check = key_check.ok_or_else(|| BackupError::NothingThere(label.clone()))?;
@@ -44,8 +45,8 @@ pub async fn back_up(mut boot: Boot, file: &File) -> Result<Transfer, BackupErro
         entry.flush()?;
         rows.insert(table.name, count);
     }
-    snapshot.rollback().await?;
-    connection.close().await?;
+    patience.wait(snapshot.rollback()).await?;
+    leave(connection).await;
 
     let release = env!("CARGO_PKG_VERSION").into();
     let manifest = Manifest { format: FORMAT, release, made_at, migrations, key_check, rows };
@@ -68,6 +69,7 @@ async fn each_row(
 ) -> Result<u64, BackupError> {
     let select = format!("SELECT {} FROM \"{}\"", table.column_list(), table.name);
     let page_key = page_key(table);
+    let patience = page_key.map_or(Patience::with(db), |_| Patience::with(db).lengthy());
     let (mut count, mut last_key) = (0, None::<String>);
     loop {
         let paging = page_key.map_or_else(String::new, |at| {
@@ -77,7 +79,7 @@ async fn each_row(
         });
         let query = sqlx::query(AssertSqlSafe(format!("{select} {paging}")));
         let mut rows = last_key.take().into_iter().fold(query, |query, key| query.bind(key)).fetch(&mut *db);
-        while let Some(row) = rows.try_next().await? {
+        while let Some(row) = patience.wait(rows.try_next()).await? {
             let row = table.read(&row)?;
             take(&row)?;
             count += 1;

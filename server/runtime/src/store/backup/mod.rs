@@ -4,14 +4,20 @@ mod dump;
 mod restore;
 mod schema;
 
-use std::{collections::BTreeMap, io, path::PathBuf};
+use std::{collections::BTreeMap, io, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
+use sqlx::{AnyConnection, Connection};
 
 pub use dump::back_up;
 pub use restore::restore;
 
-use super::{StoreError, open::Database, sql};
+use super::{
+    StoreError,
+    open::Database,
+    patience::{ANSWER_LIMIT, LENGTHY_ANSWER_LIMIT, answered, limit_on},
+    sql,
+};
 use crate::{Boot, OpenError};
 
 const MANIFEST: &str = "manifest.json";
@@ -64,6 +70,10 @@ pub enum BackupError {
     InUse(String),
     #[error("{0} holds an installation. Pass --replace to delete all of it and restore in its place.")]
     Occupied(String),
+    #[error(
+        "The database did not confirm the restore, so it holds either the backup or what it held. Restore again, with --replace. {0}"
+    )]
+    Unconfirmed(Box<Self>),
     #[error(transparent)]
     Open(#[from] OpenError),
 }
@@ -99,6 +109,33 @@ async fn connect(boot: &Boot) -> Result<Database, BackupError> {
         sql("SET idle_in_transaction_session_timeout = 0").execute(&mut database.connection).await?;
     }
     Ok(database)
+}
+
+/// Bounds the waits that do not go through [`sql`].
+#[derive(Clone, Copy)]
+struct Patience(Option<Duration>);
+
+impl Patience {
+    fn with(db: &AnyConnection) -> Self {
+        Self(limit_on(db, ANSWER_LIMIT))
+    }
+
+    /// For whole files, and for migrations.
+    fn lengthy(self) -> Self {
+        Self(self.0.map(|_| LENGTHY_ANSWER_LIMIT))
+    }
+
+    async fn wait<T, E: Into<BackupError>>(
+        self,
+        answer: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, BackupError> {
+        answered(self.0, async { Ok(answer.await) }).await?.map_err(Into::into)
+    }
+}
+
+/// The work is done by now, so a database that has gone since is no failure.
+async fn leave(db: AnyConnection) {
+    drop(Patience::with(&db).wait(db.close()).await);
 }
 
 fn entry_name(table: &str) -> String {

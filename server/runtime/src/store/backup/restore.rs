@@ -13,7 +13,7 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor, migrate::Migrate}
 use zip::ZipArchive;
 
 use super::{
-    BackupError, Database, FORMAT, MANIFEST, Manifest, Transfer, connect, entry_name,
+    BackupError, Database, FORMAT, MANIFEST, Manifest, Patience, Transfer, connect, entry_name, leave,
     schema::{self, Table},
 };
 use crate::{
@@ -35,7 +35,7 @@ const LEAVING: Duration = Duration::from_secs(2);
 
 type Archive = ZipArchive<BufReader<File>>;
 
-/// If it fails, the database holds what it held.
+/// If it fails before its commit, the database holds what it held.
 pub async fn restore(mut boot: Boot, path: &Path, replace: bool) -> Result<Transfer, BackupError> {
     let file = BufReader::new(File::open(path).map_err(OpenError::io(path))?);
     let mut archive = ZipArchive::new(file).map_err(BackupError::damaged)?;
@@ -53,7 +53,8 @@ pub async fn restore(mut boot: Boot, path: &Path, replace: bool) -> Result<Trans
     if !database.take_alone().await? {
         return Err(BackupError::InUse(database.label));
     }
-    let mut tx = database.connection.begin().await?;
+    let patience = Patience::with(&database.connection);
+    let mut tx = patience.wait(database.connection.begin()).await?;
     let present = schema::applied(&mut tx).await?;
     if !replace && !present.is_empty() && Vault::key_check(&mut tx).await?.is_some() {
         return Err(BackupError::Occupied(database.label));
@@ -78,14 +79,14 @@ pub async fn restore(mut boot: Boot, path: &Path, replace: bool) -> Result<Trans
             )));
         }
     }
-    MIGRATIONS.run(&mut *tx).await?;
+    patience.lengthy().wait(MIGRATIONS.run(&mut *tx)).await?;
 
     let interrupted = end_what_was_open(&mut tx).await?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let detail = format!("{interrupted} open calls interrupted");
     record_change(&mut tx, crate::Actor::Cli.name(), "installation.restore", &name, &detail).await?;
-    tx.commit().await?;
-    database.connection.close().await?;
+    patience.wait(tx.commit()).await.map_err(|error| BackupError::Unconfirmed(error.into()))?;
+    leave(database.connection).await;
     Ok(Transfer {
         database: database.label,
         made_at: manifest.made_at,
@@ -124,7 +125,7 @@ impl Database {
             };
         }
         // Every start takes the migration lock.
-        db.lock().await?;
+        Patience::with(db).wait(db.lock()).await?;
         let deadline = tokio::time::Instant::now() + LEAVING;
         loop {
             let others = sql("SELECT COUNT(*) FROM pg_stat_activity
@@ -138,8 +139,8 @@ impl Database {
     }
 }
 
-async fn run(db: &mut AnyConnection, statements: String) -> Result<(), sqlx::Error> {
-    db.execute(AssertSqlSafe(statements)).await.map(drop)
+async fn run(db: &mut AnyConnection, statements: String) -> Result<(), BackupError> {
+    Patience::with(db).wait(db.execute(AssertSqlSafe(statements))).await.map(drop)
 }
 
 /// Gives the number of rows. The archive's checksum is tested as the last one is read.

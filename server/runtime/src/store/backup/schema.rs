@@ -9,7 +9,7 @@ use sqlx::{
     migrate::{Migrate, Migrator},
 };
 
-use super::BackupError;
+use super::{BackupError, Patience};
 use crate::{
     OpenError,
     store::{Sql, open::MIGRATIONS, sql},
@@ -39,8 +39,9 @@ pub(super) enum Kind {
 
 /// Empty for a database that was never migrated.
 pub(super) async fn applied(db: &mut AnyConnection) -> Result<Vec<i64>, BackupError> {
-    db.ensure_migrations_table(&MIGRATIONS.table_name).await?;
-    let applied = db.list_applied_migrations(&MIGRATIONS.table_name).await?;
+    let patience = Patience::with(db);
+    patience.wait(db.ensure_migrations_table(&MIGRATIONS.table_name)).await?;
+    let applied = patience.wait(db.list_applied_migrations(&MIGRATIONS.table_name)).await?;
     let versions: Vec<i64> = applied.iter().map(|migration| migration.version).collect();
     if are_known(&versions) { Ok(versions) } else { Err(OpenError::NewerDatabase.into()) }
 }
@@ -51,7 +52,8 @@ pub(super) fn are_known(versions: &[i64]) -> bool {
 
 pub(super) async fn migrate_to(db: &mut AnyConnection, versions: &[i64]) -> Result<(), BackupError> {
     let chosen = MIGRATIONS.iter().filter(|migration| versions.contains(&migration.version));
-    Ok(Migrator::with_migrations(chosen.cloned().collect()).run(db).await?)
+    let migrator = Migrator::with_migrations(chosen.cloned().collect());
+    Patience::with(db).lengthy().wait(migrator.run(db)).await
 }
 
 /// Each table comes after those that it refers to.
