@@ -1,6 +1,7 @@
 //! Servers that are down, slow, unsafe or talk nonsense.
 
 use super::*;
+use crate::harness::eventually;
 
 /// An SMTP server that is well until `end` answers the message's data.
 fn smtp(line: &str, end: Option<&str>) -> Option<String> {
@@ -49,6 +50,26 @@ async fn a_send_that_breaks_after_its_data_is_interrupted_and_never_repeated() {
             "{heard}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_server_that_falls_silent_after_the_data_gets_the_message_once() {
+    let (address, heard) = scripted("220 mail\r\n", |line| smtp(line, Some(""))).await;
+    let settings =
+        [("AIHUMMER_MAIL_FROM", SENDER), ("AIHUMMER_SMTP_HOST", &*address), ("AIHUMMER_MAIL_TIMEOUT", "1s")];
+    let (mut gateway, agent) = ungated(&settings).await;
+    // On a slow machine the limit may pass at an earlier step, which sends nothing.
+    let reply = eventually("the message is handed over", async || {
+        Some(agent.call("mail", message(json!({}))).await).filter(|reply| reply.status().1 != "failed")
+    });
+    let reply = reply.await;
+    reply.assert_error(502, "interrupted", "It may have been delivered");
+    eventually("its data has arrived", async || heard.lock().unwrap().contains("\n.\n").then_some(())).await;
+
+    gateway.stop().await;
+    gateway.restart().await;
+    assert_eq!(agent.outcome(reply.id()).await.status().1, "interrupted");
+    assert_eq!(heard.lock().unwrap().matches("Subject: Hello").count(), 1);
 }
 
 #[tokio::test]
