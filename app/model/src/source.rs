@@ -55,7 +55,7 @@ pub struct SourceView {
     pub kind: SourceKind,
     /// Where calls go, or the command.
     pub address: String,
-    /// The MCP endpoint or the document's address, without its query.
+    /// The MCP endpoint or the document's address.
     pub url: Option<String>,
     pub auth: AuthKind,
     /// The names of the secret headers and of the child's variables.
@@ -63,6 +63,8 @@ pub struct SourceView {
     pub environment: Vec<String>,
     /// Why all of its tools are off.
     pub problem: Option<String>,
+    /// Why it is down, if its tools stay on so that a call can find it back.
+    pub trouble: Option<String>,
     /// How many are picked, and how many of those wait for a review.
     pub tools: u32,
     pub held: u32,

@@ -36,13 +36,15 @@ pub use files::{FileAccess, FileRef, StoredFile};
 pub use follower::Event;
 pub use ids::{digest, new_id, now};
 pub use notifier::{Notice, Notifier};
+pub use records::Secrets;
 pub use runtime::{Boot, OpenError, Runtime, Serving};
 pub use settings::{Kind, Setting, Settings, declared_settings};
 pub use skills::{ShippedSkill, Skill};
 pub use snapshot::Snapshot;
 pub use sources::{
     Auth, CALL_TIME_LIMIT, Credentials, Definition, Discovery, KeyPlace, LiveSource, MAX_DOCUMENT_BYTES,
-    NewSource, Operation, RELAYED_WITHHELD, Reporter, SourceConfig, ToolSource, is_relayed, read_command,
+    MAX_OPERATIONS, NewSource, Operation, RELAYED_WITHHELD, Reporter, SourceConfig, ToolSource, is_relayed,
+    may_hold_a_secret, read_command,
 };
 pub use text::{did_you_mean, not_found, read_prose};
 pub use tool::*;

@@ -3,7 +3,7 @@
 use aihummer_app::server::Visit;
 use aihummer_app::{FORM_FIELD, Outcome};
 use aihummer_model::{AdminError, AuthKind, MAX_SOURCE_DOCUMENT_MB, SourceDraft};
-use aihummer_runtime::{Actor, MAX_DOCUMENT_BYTES, NewSource, read_command};
+use aihummer_runtime::{Actor, MAX_DOCUMENT_BYTES, NewSource, may_hold_a_secret, read_command};
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
@@ -14,6 +14,8 @@ use super::{MAX_BODY_BYTES, Refusal, pages, uploads};
 
 /// They are not put back into a form that was refused.
 const SECRET_FIELDS: [&str; 3] = ["secret", "headers", "environment"];
+/// Nor are these, if they may hold a secret.
+const ADDRESS_FIELDS: [&str; 5] = ["url", "base_url", "command", "variables", "token_url"];
 
 #[derive(Default)]
 struct Form {
@@ -37,6 +39,7 @@ pub async fn submit(Extension(visit): Extension<Visit>, request: Request) -> Res
     let form = Form::read(boundary, body).await?;
     let (id, mut typed) = (form.text(FORM_FIELD), form.fields.clone());
     typed.retain(|(name, _)| !SECRET_FIELDS.contains(&name.as_str()));
+    typed.retain(|(name, text)| !(ADDRESS_FIELDS.contains(&name.as_str()) && may_hold_a_secret(text)));
     let reply = form.run(visit.clone()).await.map_err(Into::into);
     pages::answer(visit, request, id, typed, reply).await
 }

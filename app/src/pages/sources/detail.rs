@@ -60,10 +60,18 @@ fn body(page: Memo<SourcePage>) -> AnyView {
     let source = Memo::new(move |_| page.read().source.clone());
     let operations = Memo::new(move |_| page.read().operations.clone());
     // Without what changes by itself, so that a change of health does not take typed text away.
-    let set_up =
-        Memo::new(move |_| SourceView { problem: None, tools: 0, held: 0, read_at: 0, ..source.get() });
-    let problem =
-        dynamic(move || source.get().problem.map(|problem| notice("bad", marked(&problem))).into_any());
+    let set_up = Memo::new(move |_| SourceView {
+        problem: None,
+        trouble: None,
+        tools: 0,
+        held: 0,
+        read_at: 0,
+        ..source.get()
+    });
+    let problem = dynamic(move || {
+        let SourceView { problem, trouble, .. } = source.get();
+        problem.or(trouble).map(|problem| notice("bad", marked(&problem))).into_any()
+    });
     let held = dynamic(move || {
         let SourcePage { source, held, .. } = &*page.read();
         when(!held.is_empty(), || held::card(source.name.clone(), held.clone(), source.held))

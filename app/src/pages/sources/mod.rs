@@ -52,6 +52,7 @@ fn kind_name(kind: SourceKind) -> &'static str {
 fn state(source: &SourceView) -> AnyView {
     let health = match (&source.problem, source.tools) {
         (Some(_), _) => span("badge bad", "off"),
+        _ if source.trouble.is_some() => span("badge bad", "down"),
         (None, 0) => span("badge", "nothing imported"),
         (None, _) => span("badge good", "on"),
     };
@@ -61,7 +62,8 @@ fn state(source: &SourceView) -> AnyView {
 fn row(source: SourceView) -> AnyView {
     let name = link("name mono cover", href("sources", &source.name), source.name.clone());
     let summary = format!("{} · {}", kind_name(source.kind), count(source.tools.into(), "tool"));
-    let problem = source.problem.as_ref().map(|problem| div("why", [marked(problem)]));
+    let problem =
+        source.problem.as_ref().or(source.trouble.as_ref()).map(|problem| div("why", [marked(problem)]));
     let about = [
         div("inline", [name, span("quiet", summary)]),
         div("sub", [visible(&source.address)]),

@@ -16,7 +16,8 @@ use sqlx::AnyConnection;
 
 pub(crate) use preview::{PREVIEW_BYTES, result_preview, whole_result};
 pub(crate) use recorder::{RECORD_DELAY, Recorder};
-pub(crate) use secrets::{MASK, Secrets, mask_credential_headers};
+pub use secrets::Secrets;
+pub(crate) use secrets::{MASK, mask_credential_headers, pattern};
 pub(crate) use telemetry::{Ended, METRICS_TOKEN};
 pub(crate) use usage::Usage;
 

@@ -1,7 +1,8 @@
 //! Masking secrets: the gateway's own wherever they turn up, and, in records, whatever looks like one.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, cmp::Reverse, sync::LazyLock};
 
+use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -32,29 +33,37 @@ static CREDENTIAL_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[key_or_device_token, &code_pattern(), in_url, &in_json, &in_query, in_header].join("|"))
 });
 
-fn pattern(source: &str) -> Regex {
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is fixed, and tested")
 }
 
-/// The values of the secret settings.
+/// Values to mask, the longest first, as one may hold another.
 #[derive(Default)]
-pub(crate) struct Secrets(Vec<String>);
+pub struct Secrets(Vec<String>);
 
 impl Secrets {
     pub(crate) fn new<'a>(values: impl Iterator<Item = &'a String>) -> Self {
         let password = |value: &str| Some(url::Url::parse(value).ok()?.password()?.to_owned());
         // A server that repeats a password does so without the URL's escapes.
-        let unescaped = |password: String| {
-            let as_query = password.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-            Some(url::form_urlencoded::parse(as_query.as_bytes()).next()?.0.into_owned())
-        };
+        let unescaped = |password: String| percent_decode_str(&password).decode_utf8_lossy().into_owned();
         let all = values
-            .flat_map(|value| [Some(value.clone()), password(value), password(value).and_then(unescaped)])
+            .flat_map(|value| [Some(value.clone()), password(value), password(value).map(unescaped)])
             .flatten();
-        Self(all.filter(|secret| is_distinctive(secret)).collect())
+        Self::of(all.filter(|secret| is_distinctive(secret)), 1)
     }
 
-    pub(crate) fn masked(&self, text: String) -> String {
+    /// Those of the values that have at least so many characters, distinctive or not.
+    pub fn of(values: impl IntoIterator<Item = String>, least_chars: usize) -> Self {
+        Self::default().and(values, least_chars)
+    }
+
+    pub(crate) fn and(mut self, values: impl IntoIterator<Item = String>, least_chars: usize) -> Self {
+        self.0.extend(values.into_iter().filter(|secret| secret.chars().count() >= least_chars));
+        self.0.sort_by_key(|secret| Reverse(secret.len()));
+        self
+    }
+
+    pub fn masked(&self, text: String) -> String {
         self.0
             .iter()
             .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
@@ -66,11 +75,11 @@ impl Secrets {
             .map_or_else(|binary| binary.into_bytes(), |text| self.masked(text).into_bytes())
     }
 
-    pub(crate) fn occur_in(&self, text: &str) -> bool {
+    pub fn occur_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret))
     }
 
-    pub(crate) fn mask_all(&self, value: &mut Value) {
+    pub fn mask_all(&self, value: &mut Value) {
         match value {
             _ if self.0.is_empty() => {}
             Value::String(text) => *text = self.masked(std::mem::take(text)),

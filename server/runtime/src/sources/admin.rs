@@ -9,7 +9,7 @@ use sqlx::AnyConnection;
 
 use super::{
     Auth, Discovery, MAX_DOCUMENT_BYTES, SourceConfig,
-    config::{Hints, without_query},
+    config::{Hints, shown},
     review::pick,
     rows::{self, Offer, Row, parsed},
 };
@@ -60,7 +60,7 @@ impl Runtime {
                 .await?;
         let mut operations: Vec<_> = rows.into_iter().map(operation_view).collect();
         operations.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        let target = source.stored.config.target.as_ref().map(without_query);
+        let target = source.stored.config.target.as_ref().map(shown);
         Ok(SourcePreview { target, operations, ..remarks.map(|(json,)| parsed(&json)).unwrap_or_default() })
     }
 
@@ -72,7 +72,7 @@ impl Runtime {
         let view = |Row { name, operation, shape, picked, .. }| {
             operation_view((name, operation, shape.title, shape.read_only, picked))
         };
-        let (target, operations) = (found.target.as_ref().map(without_query), rows.into_iter().map(view));
+        let (target, operations) = (found.target.as_ref().map(shown), rows.into_iter().map(view));
         Ok(SourcePreview { target, operations: operations.collect(), ..found.remarks })
     }
 
@@ -182,7 +182,7 @@ impl Runtime {
             (None, true) => "url",
             (None, false) => "command",
         };
-        let secrets = config.secrets();
+        let secrets = config.secrets_in_messages();
         let refuse = |why: &str| AdminError::invalid(field, secrets.masked(why.into()));
         match &document {
             Some(_) if config.kind == SourceKind::Mcp => {

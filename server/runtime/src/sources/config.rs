@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use aihummer_model::{AuthKind, SourceKind};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
-use url::{Position, Url, form_urlencoded};
+use url::{Url, form_urlencoded};
 
+use super::address::Address;
 use crate::records::Secrets;
 
 /// A header or variable whose name ends in one of these words holds no secret. Masking its value, such as
@@ -15,6 +16,9 @@ const PLAIN_WORDS: [&str; 19] = [
     "accept", "agent", "all", "dir", "env", "file", "folder", "home", "host", "lang", "language", "level",
     "name", "path", "region", "root", "type", "tz", "version",
 ];
+
+/// A shorter part of an address would be found all over a message.
+const LEAST_HIDDEN_CHARS: usize = 4;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct SourceConfig {
@@ -109,10 +113,9 @@ impl SourceConfig {
                 vec![BASE64_STANDARD.encode(format!("{user}:{secret}")), plain.clone()]
             }
         };
-        let queries = [&self.url, &self.base_url].into_iter().flatten().flat_map(Url::query_pairs);
-        let named = (headers.clone().into_iter().chain(environment.clone()))
-            .chain(queries.map(|(name, value)| (name.into(), value.into())));
-        for (_, value) in named.filter(|(name, value)| !is_plain(name) || has_password(value)) {
+        values.extend(self.addresses().flat_map(|address| address.secrets));
+        let named = headers.clone().into_iter().chain(environment.clone());
+        for (_, value) in named.filter(|(name, value)| !is_plain_name(name) || has_password(value)) {
             // What follows a scheme such as `Bearer`.
             let token = value.split_once(' ').map(|(_, token)| token.to_owned());
             values.extend([value].into_iter().chain(token));
@@ -131,22 +134,37 @@ impl SourceConfig {
         Secrets::new(self.secret_values().iter())
     }
 
+    /// For messages and for people: it also masks all that the shown address hides.
+    pub fn secrets_in_messages(&self) -> Secrets {
+        self.secrets().and(self.addresses().flat_map(|address| address.hidden), LEAST_HIDDEN_CHARS)
+    }
+
+    fn addresses(&self) -> impl Iterator<Item = Address> {
+        // A server variable ends up in the target.
+        let variables = self.variables.iter().map(|(name, value)| format!("{name}={value}"));
+        let urls = [&self.url, &self.target].into_iter().flatten().map(Address::of_url);
+        urls.chain([Address::of_command(&self.command), Address::of_command(&Vec::from_iter(variables))])
+    }
+
     /// For an admin to read.
     pub(super) fn address(&self) -> String {
-        let command = || shlex::try_join(self.command.iter().map(String::as_str)).unwrap_or_default();
-        self.target.as_ref().map_or_else(|| self.secrets().redact(&command()).into(), without_query)
+        let command = || {
+            let words = Address::of_command(&self.command).shown;
+            self.secrets().masked(shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
+        };
+        self.target.as_ref().map_or_else(command, shown)
     }
 }
 
-pub(super) fn without_query(url: &Url) -> String {
-    url[..Position::AfterPath].into()
+pub(super) fn shown(url: &Url) -> String {
+    Address::of_url(url).shown.concat()
 }
 
 fn has_password(value: &str) -> bool {
     Url::parse(value).is_ok_and(|url| url.password().is_some())
 }
 
-fn is_plain(name: &str) -> bool {
+pub(super) fn is_plain_name(name: &str) -> bool {
     name.rsplit(['_', '-']).next().is_some_and(|word| PLAIN_WORDS.contains(&word.to_lowercase().as_str()))
 }
 

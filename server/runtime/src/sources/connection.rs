@@ -27,6 +27,7 @@ use crate::{
 /// For a call that was admitted just before its source was replaced, and has not started yet.
 const START_GRACE: Duration = Duration::from_secs(1);
 const MAX_PROBLEM_CHARS: usize = 600;
+const LEAST_TOKEN_CHARS: usize = 8;
 
 pub(super) struct Connection {
     pub(super) source_id: String,
@@ -83,13 +84,20 @@ impl Connection {
 
     pub(super) fn availability(&self) -> Availability {
         match &*self.health.lock() {
-            Some(Err(problem)) if self.is_in_reach() => Availability::missing(
-                format!("The source {} is down: {}.", self.config.name, problem.trim_end_matches('.')),
-                "It comes back by itself once it answers.",
-                None,
-            ),
+            Some(Err(problem)) if self.is_in_reach() && self.live.is_off_while_down() => {
+                Availability::missing(
+                    format!("The source {} is down: {}.", self.config.name, problem.trim_end_matches('.')),
+                    "It comes back by itself once it answers.",
+                    None,
+                )
+            }
             _ => self.reach.lock().clone(),
         }
+    }
+
+    /// Of a source whose tools stay on meanwhile.
+    pub(super) fn trouble(&self) -> Option<String> {
+        self.health.lock().clone()?.err().filter(|_| self.is_in_reach() && !self.live.is_off_while_down())
     }
 
     /// Says whether that is news.
@@ -106,8 +114,13 @@ impl Connection {
         self.revision.load(Ordering::Acquire)
     }
 
-    /// The stored ones and those got since.
+    /// For messages: the stored ones and those got since.
     pub(super) fn secrets(&self) -> Secrets {
+        self.config.secrets_in_messages().and(self.live.secrets(), LEAST_TOKEN_CHARS)
+    }
+
+    /// For what the source offers, which must come out as it did when the source was added.
+    pub(super) fn secrets_in_definitions(&self) -> Secrets {
         Secrets::new(self.config.secret_values().iter().chain(&self.live.secrets()))
     }
 
@@ -134,7 +147,7 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    /// A reason takes the source's tools away until the next `Ok`.
+    /// A reason stands until the next `Ok`.
     pub async fn health(&self, health: Result<(), String>) {
         let Self { runtime, connection } = self;
         let problem = health.err().map(|why| shorten(&connection.secrets().redact(&why), MAX_PROBLEM_CHARS));

@@ -6,7 +6,7 @@ use aihummer_egress::Target;
 use aihummer_model::{AdminError, AuthKind, SourceDraft, SourceKind};
 use url::Url;
 
-use super::{Auth, Credentials, KeyPlace, SourceConfig, config::Hints};
+use super::{Auth, Credentials, KeyPlace, SourceConfig, address::Address, config::Hints};
 
 const MAX_NAME_CHARS: usize = 24;
 const MAX_DRAFT_BYTES: usize = 64 * 1024;
@@ -21,6 +21,11 @@ pub(super) fn tidy_name(typed: &str) -> String {
 /// A command on one line, quoted as for a shell.
 pub fn read_command(typed: &str) -> Result<Vec<String>, AdminError> {
     shlex::split(typed).ok_or_else(|| invalid("command", "A quote in the command is not closed."))
+}
+
+/// Of a URL, a command or variables, as they were typed.
+pub fn may_hold_a_secret(typed: &str) -> bool {
+    shlex::split(typed).is_none_or(|words| Address::of_command(&words).hides_something())
 }
 
 impl SourceConfig {
@@ -52,7 +57,13 @@ impl SourceConfig {
     }
 
     pub(super) fn with(mut self, draft: &SourceDraft) -> Result<Self, AdminError> {
-        let (url, base_url) = (read_url("url", &draft.url)?, read_url("base_url", &draft.base_url)?);
+        let edited = |field, typed: &String, stored: &Option<Url>| {
+            let stored = stored.as_ref().map(Address::of_url).unwrap_or_default();
+            read_url(field, &restored(field, std::slice::from_ref(typed), &stored)?.concat())
+        };
+        let url = edited("url", &draft.url, &self.url)?;
+        let base_url = edited("base_url", &draft.base_url, &self.target)?;
+        let command = restored("command", &draft.command, &Address::of_command(&self.command))?;
         match (self.kind, &url, draft.command.is_empty()) {
             (SourceKind::Openapi, _, false) => return Err(invalid("command", "An API has no command.")),
             (SourceKind::Mcp, Some(_), false) => {
@@ -61,7 +72,7 @@ impl SourceConfig {
             (SourceKind::Mcp, ..) if base_url.is_some() => {
                 return Err(invalid("base_url", "An MCP server has no base URL."));
             }
-            (_, _, false) => (self.url, self.command) = (None, draft.command.clone()),
+            (_, _, false) => (self.url, self.command) = (None, command),
             (_, Some(_), true) => (self.url, self.command) = (url, Vec::new()),
             (_, None, true) => {}
         }
@@ -132,6 +143,12 @@ impl SourceConfig {
 
 fn invalid(field: &str, message: &str) -> AdminError {
     AdminError::invalid(field, message)
+}
+
+/// An admin may edit a copy of the address that was shown.
+fn restored(field: &str, typed: &[String], stored: &Address) -> Result<Vec<String>, AdminError> {
+    let rule = "Each [hidden] stands for a part of the stored address. Keep them all, or write them all out.";
+    stored.restore(typed).ok_or_else(|| invalid(field, rule))
 }
 
 fn read_url(field: &str, typed: &str) -> Result<Option<Url>, AdminError> {

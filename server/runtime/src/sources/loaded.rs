@@ -8,7 +8,7 @@ use sqlx::AnyConnection;
 
 use super::{
     SourceConfig, ToolSource,
-    config::{Hints, without_query},
+    config::{Hints, shown},
     connection::Connection,
     draft::tidy_name,
     imported::Imported,
@@ -94,9 +94,12 @@ impl Sources {
             }
             let tools = match same.filter(|old| old.stored.revision == stored.revision) {
                 Some(old) => old.tools.clone(),
-                None => (rows::load(db, &stored.id, "AND picked = 1").await?.into_iter())
-                    .map(|row| Arc::new(Imported::new(row, stored.revision, connection.clone())))
-                    .collect(),
+                None => {
+                    let picked = rows::load(db, &stored.id, "AND picked = 1").await?;
+                    connection.live.take_reads(&mut rows::reads(&picked));
+                    let tool = |row| Arc::new(Imported::new(row, stored.revision, connection.clone()));
+                    picked.into_iter().map(tool).collect()
+                }
             };
             connection.set_revision(stored.revision);
             sources.push(Arc::new(Source { stored, connection, tools }));
@@ -125,7 +128,7 @@ impl Source {
             name: config.name.clone(),
             kind: config.kind,
             address: config.address(),
-            url: config.url.as_ref().map(without_query),
+            url: config.url.as_ref().map(shown),
             auth: config.credentials.auth.kind(),
             headers: config.credentials.headers.keys().cloned().collect(),
             environment: config.credentials.environment.keys().cloned().collect(),
@@ -133,6 +136,7 @@ impl Source {
                 Availability::Off(off) => Some(format!("{} {}", off.reason, off.remedy)),
                 Availability::On | Availability::Narrowed(_) => None,
             },
+            trouble: self.connection.trouble(),
             tools: self.tools.len() as u32,
             held: self.tools.iter().filter(|tool| tool.row.state.is_held()).count() as u32,
             read_at: self.stored.read_at,

@@ -2,6 +2,7 @@
 //!
 //! Definitions are stored, so the catalog is built without reading a document or starting anything.
 
+mod address;
 mod admin;
 mod config;
 mod connection;
@@ -25,7 +26,7 @@ use url::Url;
 pub use admin::NewSource;
 pub use config::{Auth, Credentials, KeyPlace, SourceConfig};
 pub use connection::Reporter;
-pub use draft::read_command;
+pub use draft::{may_hold_a_secret, read_command};
 pub(crate) use loaded::{Source, Sources, StoredSource};
 pub(crate) use relayed::upstream_error;
 pub use relayed::{RELAYED_WITHHELD, is_relayed};
@@ -33,6 +34,8 @@ pub use relayed::{RELAYED_WITHHELD, is_relayed};
 use crate::{Availability, Invocation, Setup, ToolError};
 
 pub const MAX_DOCUMENT_BYTES: usize = (MAX_SOURCE_DOCUMENT_MB as usize) << 20;
+/// Of one source.
+pub const MAX_OPERATIONS: usize = 10_000;
 /// For a call of any imported tool.
 pub const CALL_TIME_LIMIT: Duration = Duration::from_secs(600);
 
@@ -67,6 +70,14 @@ pub trait LiveSource: Send + Sync {
     fn availability(&self, _setup: &Setup) -> Availability {
         Availability::On
     }
+
+    /// Whether bad health takes its tools away, or is only shown to admins.
+    fn is_off_while_down(&self) -> bool {
+        true
+    }
+
+    /// Its accepted tools that read, the shortest id first, for a check that needs to call one.
+    fn take_reads(&self, _reads: &mut dyn Iterator<Item = Definition>) {}
 
     /// Runs in a server for as long as the source is available: it connects, listens, and reports the tools
     /// and then the health. Of `setup`, only the egress stays current.

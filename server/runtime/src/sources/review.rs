@@ -98,7 +98,8 @@ impl Runtime {
         connection: &Arc<Connection>,
         operations: Vec<Definition>,
     ) -> Result<(), AdminError> {
-        let offers = rows::offers(operations, &connection.secrets()).map_err(AdminError::Conflict)?;
+        let offers =
+            rows::offers(operations, &connection.secrets_in_definitions()).map_err(AdminError::Conflict)?;
         let rows = rows::load(&mut *self.0.store.read().await?, &connection.source_id, "").await?;
         if !connection.config.command.is_empty() {
             *connection.unaccepted.lock() = rows::differing(&rows, &offers);

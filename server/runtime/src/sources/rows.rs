@@ -9,13 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-use super::{Definition, names};
+use super::{Definition, MAX_OPERATIONS, names};
 use crate::{
     records::Secrets,
     store::{Bulk, StoreError, sql},
 };
 
-const MAX_OPERATIONS: usize = 10_000;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
 const COLUMNS: &str = "name, operation, state, title, description, input_schema, mcp_listing, detail, offered, picked, read_only";
 
@@ -116,6 +115,14 @@ impl Row {
             _ => Some(with(State::Changed, &self.shape, serde_json::to_string(offer).ok())),
         }
     }
+}
+
+/// The accepted ones that read, the shortest id first.
+pub(super) fn reads(rows: &[Row]) -> impl Iterator<Item = Definition> {
+    let mut reads: Vec<&Row> =
+        rows.iter().filter(|row| row.state == State::Accepted && row.shape.read_only != 0).collect();
+    reads.sort_by_key(|row| row.operation.len());
+    reads.into_iter().map(Row::definition)
 }
 
 /// An operation that a source offers.

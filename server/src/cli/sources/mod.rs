@@ -125,7 +125,7 @@ impl Command {
                 let header = ["NAME", "KIND", "TOOLS", "HELD", "ADDRESS", "PROBLEM"];
                 admin.output.table(&runtime.sources().await?, header, |source| {
                     let (tools, held) = (source.tools.to_string(), source.held.to_string());
-                    let problem = source.problem.clone().unwrap_or_default();
+                    let problem = source.problem.clone().or(source.trouble.clone()).unwrap_or_default();
                     [
                         source.name.clone(),
                         source.kind.to_string(),

@@ -23,6 +23,11 @@ const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/front_door/mcp_
 /// A source's name says how its server speaks.
 const EVERY_KIND: [&str; 4] = ["http_legacy", "http_modern", "stdio_legacy", "stdio_modern"];
 
+/// For a shell. The server keeps its log in the folder.
+pub(crate) fn stdio_command(folder: &std::path::Path) -> String {
+    format!("'{PYTHON}' '{SCRIPT}' '{}' stdio modern", folder.display())
+}
+
 struct Bench {
     gateway: Gateway,
     agent: Agent,

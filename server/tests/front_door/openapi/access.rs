@@ -151,7 +151,7 @@ async fn the_documents_server_is_used_and_no_other() {
     let paths: Vec<_> = server.received().into_iter().map(|request| request.path).collect();
     assert_eq!(
         (paths, elsewhere.connections()),
-        (["/test/plain", "/legacy/old", "/test"].map(String::from).into(), 0)
+        (["/test/plain", "/legacy/old", "/legacy/old", "/test/plain"].map(String::from).into(), 0)
     );
 }
 

@@ -4,6 +4,7 @@ mod access;
 mod bodies;
 mod documents;
 mod examples;
+mod health;
 mod parameters;
 mod replies;
 mod search;

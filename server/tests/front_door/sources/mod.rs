@@ -1,5 +1,6 @@
 //! What every kind of source shares: the catalog, gates, held tools, credentials and results.
 
+mod addresses;
 mod catalog;
 mod credentials;
 mod gates;

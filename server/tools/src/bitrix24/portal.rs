@@ -80,7 +80,7 @@ impl<'a> Portal<'a> {
     pub fn new(setup: &'a Setup, memory: &'a Memory) -> Result<Self, ToolError> {
         let (webhook, user_id, code) = split_webhook(setup.settings.text(&WEBHOOK_URL))
             .ok_or_else(|| ToolError::failed("not_set_up", format!("{} is not set.", WEBHOOK_URL.key)))?;
-        Ok(Self { webhook, user_id, memory, egress: &setup.egress, credential: Credential(vec![code]) })
+        Ok(Self { webhook, user_id, memory, egress: &setup.egress, credential: Credential::new(vec![code]) })
     }
 
     pub fn host(&self) -> &str {

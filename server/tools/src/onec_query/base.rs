@@ -70,9 +70,7 @@ impl Base {
             HeaderValue::try_from(format!("Basic {basic}")).ok().filter(|_| !user.is_empty());
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
         let escaped = utf8_percent_encode(&password, NON_ALPHANUMERIC).to_string();
-        let mut spellings = vec![escaped, url.password().unwrap_or_default().into(), password];
-        spellings.retain(|spelling| !spelling.is_empty());
-        spellings.insert(0, basic);
+        let spellings = vec![basic, escaped, url.password().unwrap_or_default().into(), password];
 
         let infobase = &url.path()[..url.path().to_ascii_lowercase().find(ROOT).unwrap_or(url.path().len())];
         // The web client's address ends in its language.
@@ -87,7 +85,7 @@ impl Base {
         Ok(Self {
             root,
             authorization,
-            credential: Credential(spellings),
+            credential: Credential::new(spellings),
             egress: setup.egress.clone(),
             identity,
         })

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use aihummer_egress::{Egress, Request, Response, Who};
-use aihummer_runtime::{Auth, Credentials, KeyPlace, ToolError};
+use aihummer_runtime::{Auth, Credentials, KeyPlace, Secrets, ToolError};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use parking_lot::Mutex;
@@ -140,7 +140,7 @@ impl Client<'_> {
                 "The source's token endpoint answered {} and gave no token. An admin must check the source's \
                  credentials. {}",
                 response.status,
-                excerpt(&said.join(" ").replace(self.secret, "[hidden]"), 200)
+                excerpt(&Secrets::of([self.secret.into()], 1).masked(said.join(" ")), 200)
             );
             return Err(ToolError::failed("no_token", message.trim_end()));
         };

@@ -1,7 +1,7 @@
 //! What the tools for a company's own systems, Bitrix24 and 1C, share.
 
 use aihummer_egress::{Response, Who};
-use aihummer_runtime::{Availability, Setting, Setup, ToolError, network::AIRGAPPED};
+use aihummer_runtime::{Availability, Secrets, Setting, Setup, ToolError, network::AIRGAPPED};
 use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
@@ -37,31 +37,26 @@ pub(crate) fn availability(setup: &Setup, system: &str, address: &Setting) -> Av
 }
 
 /// The spellings of a credential that the system may echo, which the runtime cannot know from the setting.
-pub(crate) struct Credential(pub Vec<String>);
+pub(crate) struct Credential {
+    in_messages: Secrets,
+    in_records: Secrets,
+}
 
 impl Credential {
+    pub fn new(spellings: Vec<String>) -> Self {
+        Self {
+            in_messages: Secrets::of(spellings.clone(), 1),
+            in_records: Secrets::of(spellings, DISTINCTIVE_CHARS),
+        }
+    }
+
     /// The system's own words, fit for a message.
     pub fn quote(&self, words: &str) -> String {
-        let mut words = words.to_owned();
-        self.mask(&mut words, 1);
-        excerpt(&words, 400)
+        excerpt(&self.in_messages.masked(words.into()), 400)
     }
 
     pub fn mask_in(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.mask(text, DISTINCTIVE_CHARS),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_in(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_in(field)),
-            _ => {}
-        }
-    }
-
-    fn mask(&self, text: &mut String, least_chars: usize) {
-        for secret in &self.0 {
-            if text.contains(secret) && secret.chars().count() >= least_chars {
-                *text = text.replace(secret, "[hidden]");
-            }
-        }
+        self.in_records.mask_all(value);
     }
 }
 
@@ -188,7 +183,7 @@ mod tests {
 
     #[test]
     fn a_short_password_is_masked_in_errors_and_changes_no_row() {
-        let credential = Credential(vec!["2027".into()]);
+        let credential = Credential::new(vec!["2027".into()]);
         assert_eq!(credential.quote("Wrong password 2027"), "Wrong password [hidden]");
         let mut row = json!({"Date": "2027-01-15T00:00:00"});
         credential.mask_in(&mut row);

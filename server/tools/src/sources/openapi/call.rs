@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use aihummer_egress::{Request, Response, Who};
+use aihummer_egress::{Egress, Request, Response, Who};
 use aihummer_model::{Fact, Layout};
 use aihummer_runtime::{CallContext, Definition, Explanation, Invocation, Operation, ToolError};
 use async_trait::async_trait;
@@ -13,6 +13,7 @@ use url::Url;
 use super::{
     Api,
     access::absolute,
+    check::trouble_in,
     payload::{Files, Payload},
     reply, request,
     route::{BODY, Body, OFFSET, Route},
@@ -34,13 +35,7 @@ impl Endpoint {
     pub fn new(api: Arc<Api>, definition: Definition) -> Result<Self, String> {
         let mut route: Route =
             serde_json::from_value(definition.detail).map_err(|error| error.to_string())?;
-        let target = api.target()?;
-        let base = match route.server.as_ref().filter(|_| api.config.base_url.is_none()) {
-            Some(own) => absolute(own, Some(target))
-                .filter(|own| own.origin() == target.origin())
-                .ok_or("it is on another server than its source")?,
-            None => target.clone(),
-        };
+        let base = api.base_of(&route)?;
         let method = route.method.parse().map_err(|_| "its method cannot be used")?;
         let validator = Validator::new(&route.schema.take())?;
         Ok(Self { api, title: definition.title, route, method, base, validator })
@@ -71,9 +66,10 @@ impl Invocation for Call {
     async fn explain(&self, context: &CallContext) -> Result<Explanation, ToolError> {
         let (method, url) = (&self.request.method, web::without_credentials(self.request.url.clone()));
         let target = format!("{method} {url}");
+        let url = self.endpoint.api.config.secrets_in_messages().masked(url.into());
         // The sentence may be cut short.
         let mut facts = vec![
-            Fact::new("Request", &target, Layout::Line),
+            Fact::new("Request", format!("{method} {url}"), Layout::Line),
             Fact::new("Operation", &self.endpoint.title, Layout::Line),
         ];
         if let Some((body, value)) = self.body() {
@@ -93,11 +89,13 @@ impl Invocation for Call {
                 .extend(HeaderValue::try_from(media_type).ok().map(|it| (header::CONTENT_TYPE, it)));
             request.body = bytes.into();
         }
-        let response = self.send(request, context).await?;
+        let api = &self.endpoint.api;
+        let response = api.send(request, context.egress()).await;
+        api.learn_from(&response);
         let offset = (self.request.method == Method::GET)
             .then(|| self.arguments[OFFSET].as_f64().unwrap_or(0.0) as u64);
-        let tokens = self.endpoint.api.authorizer.tokens();
-        reply::present(&response, &self.endpoint.route.reply_headers, &tokens, offset, context).await
+        let tokens = api.authorizer.tokens();
+        reply::present(&response?, &self.endpoint.route.reply_headers, tokens, offset, context).await
     }
 }
 
@@ -105,22 +103,46 @@ impl Call {
     fn body(&self) -> Option<(&Body, &Value)> {
         self.endpoint.route.body.as_ref().zip(self.arguments.get(BODY))
     }
+}
+
+impl Api {
+    pub(super) fn base_of(&self, route: &Route) -> Result<Url, String> {
+        let target = self.target()?;
+        match route.server.as_ref().filter(|_| self.config.base_url.is_none()) {
+            Some(own) => absolute(own, Some(target))
+                .filter(|own| own.origin() == target.origin())
+                .ok_or_else(|| "it is on another server than its source".into()),
+            None => Ok(target.clone()),
+        }
+    }
 
     /// A read that is turned away for a stale token goes once more, with a new one.
-    async fn send(&self, request: Request, context: &CallContext) -> Result<Response, ToolError> {
-        let Api { authorizer, config } = &*self.endpoint.api;
+    pub(super) async fn send(&self, request: Request, egress: &Egress) -> Result<Response, ToolError> {
         let mut may_repeat = !request.writes();
         loop {
             let mut signed = request.clone();
-            authorizer.apply(&mut signed.url, &mut signed.headers, context.egress()).await?;
+            self.authorizer.apply(&mut signed.url, &mut signed.headers, egress).await?;
             let sent = signed.headers.clone();
-            let response = context.egress().send(signed, Who::Relay).await;
+            let response = egress.send(signed, Who::Relay).await;
             let response =
-                response.map_err(|error| web::failure_of(&config.name, &error, request.writes()))?;
+                response.map_err(|error| web::failure_of(&self.config.name, &error, request.writes()))?;
             let is_turned_away = response.status == 401 && response.url.origin() == request.url.origin();
-            if !(is_turned_away && authorizer.rejected(&sent) && std::mem::take(&mut may_repeat)) {
+            if !(is_turned_away && self.authorizer.rejected(&sent) && std::mem::take(&mut may_repeat)) {
                 return Ok(response);
             }
+        }
+    }
+
+    /// What a call shows of the source's health.
+    fn learn_from(&self, outcome: &Result<Response, ToolError>) {
+        match outcome {
+            Ok(Response { status, .. }) => {
+                self.note(trouble_in(*status).map(|it| format!("A call got {status}. {it}")))
+            }
+            Err(error @ ToolError::Failed { code: "unreachable" | "no_token" | "bad_credentials", .. }) => {
+                self.note(Some(error.to_string()));
+            }
+            Err(_) => {}
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A document's operations as the definitions of tools.
 
 use aihummer_model::Skipped;
-use aihummer_runtime::{Auth, Definition, Discovery, KeyPlace, SourceConfig};
+use aihummer_runtime::{Auth, Definition, Discovery, KeyPlace, MAX_OPERATIONS, SourceConfig};
 use http::Method;
 use serde_json::{Value, json};
 use url::Url;
@@ -21,7 +21,6 @@ use crate::{
 };
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
-const MAX_OPERATIONS: usize = 20_000;
 /// References let a small document describe a huge API.
 const MAX_DEFINED_BYTES: usize = 128 << 20;
 const MAX_METHOD_BYTES: usize = 100;

@@ -4,6 +4,7 @@
 
 mod access;
 mod call;
+mod check;
 mod dialect;
 mod document;
 mod import;
@@ -20,14 +21,22 @@ use std::{sync::Arc, time::Duration};
 use aihummer_egress::{Request, Who};
 use aihummer_model::SourceKind;
 use aihummer_runtime::{
-    Definition, Discovery, LiveSource, MAX_DOCUMENT_BYTES, Operation, Setup, SourceConfig, ToolSource,
+    Definition, Discovery, LiveSource, MAX_DOCUMENT_BYTES, Operation, Reporter, Setup, SourceConfig,
+    ToolSource,
 };
 use async_trait::async_trait;
-use http::{Method, header};
+use http::header;
+use parking_lot::Mutex;
+use tokio::sync::watch;
 use url::Url;
 
 use super::credentials::Authorizer;
 use crate::web;
+
+/// So many are kept for the self-check to choose from.
+const KEPT_READS: usize = 30;
+/// Each report is a write to the database.
+const REPORT_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct OpenApi;
 
@@ -53,7 +62,9 @@ impl ToolSource for OpenApi {
     }
 
     fn open(&self, config: Arc<SourceConfig>, _: &Setup) -> Arc<dyn LiveSource> {
-        Arc::new(Api { authorizer: Authorizer::new(&config.credentials, None), config })
+        let (authorizer, reads, health) =
+            (Authorizer::new(&config.credentials, None), Mutex::default(), watch::Sender::new(None));
+        Arc::new(Api { config, authorizer, reads, health })
     }
 }
 
@@ -86,9 +97,19 @@ async fn fetch(config: &SourceConfig, setup: &Setup) -> Result<Vec<u8>, String> 
 struct Api {
     config: Arc<SourceConfig>,
     authorizer: Authorizer,
+    reads: Mutex<Arc<[Definition]>>,
+    /// As the last call or check found it. Nothing is polled, as even a read may cost money.
+    health: watch::Sender<Option<Result<(), String>>>,
 }
 
 impl Api {
+    fn note(&self, trouble: Option<String>) {
+        let found = Some(trouble.map_or(Ok(()), Err));
+        if *self.health.borrow() != found {
+            self.health.send_replace(found);
+        }
+    }
+
     fn target(&self) -> Result<&Url, String> {
         self.config.target.as_ref().ok_or_else(|| "its source has no base URL".into())
     }
@@ -104,20 +125,31 @@ impl LiveSource for Api {
         self.authorizer.tokens()
     }
 
-    /// It calls no operation, as even one that reads may cost money.
-    async fn check(&self, setup: &Setup) -> Result<String, String> {
-        let mut request = Request::new(Method::HEAD, self.target()?.clone());
-        request.max_redirects = 0;
-        request.time_limit = Duration::from_secs(15);
-        let signed = self.authorizer.apply(&mut request.url, &mut request.headers, &setup.egress).await;
-        signed.map_err(|error| error.to_string())?;
-        let response = setup.egress.send(request, Who::Relay).await;
-        match response.map_err(|error| web::failure(&self.config.name, &error).to_string())?.status {
-            status if status == 401 => Err(format!("The base URL answers {status}. Check the credentials.")),
-            status if matches!(status.as_u16(), 502..=504) => Err(format!("The base URL answers {status}.")),
-            status => Ok(format!(
-                "The server is there: HEAD on the base URL gives {status}. No operation was tried."
-            )),
+    /// Only a call shows that it is back.
+    fn is_off_while_down(&self) -> bool {
+        false
+    }
+
+    fn take_reads(&self, reads: &mut dyn Iterator<Item = Definition>) {
+        *self.reads.lock() = reads.take(KEPT_READS).collect();
+    }
+
+    async fn watch(self: Arc<Self>, reporter: Reporter, _: Setup) {
+        let mut found = self.health.subscribe();
+        loop {
+            let health = found.borrow_and_update().clone();
+            if let Some(health) = health {
+                reporter.health(health).await;
+                tokio::time::sleep(REPORT_PAUSE).await;
+            }
+            // The sender lives in `self`.
+            let _ = found.changed().await;
         }
+    }
+
+    async fn check(&self, setup: &Setup) -> Result<String, String> {
+        let verdict = self.try_out(setup).await;
+        self.note(verdict.clone().err());
+        verdict
     }
 }

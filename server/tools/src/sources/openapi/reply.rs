@@ -1,7 +1,7 @@
 //! A response as a tool's result.
 
 use aihummer_egress::Response;
-use aihummer_runtime::{CallContext, ToolError};
+use aihummer_runtime::{CallContext, Secrets, ToolError};
 use http::header;
 use serde_json::{Map, Value, json};
 
@@ -22,13 +22,13 @@ const USEFUL_HEADERS: [&str; 9] = [
 ];
 const MAX_HEADER_CHARS: usize = 2_000;
 /// A shorter one occurs in honest text.
-const MIN_TOKEN_BYTES: usize = 8;
+const LEAST_TOKEN_CHARS: usize = 8;
 
 /// `offset` is None for a request that cannot be sent again. That has happened by now, so for it this never fails.
 pub(super) async fn present(
     response: &Response,
     named_headers: &[String],
-    tokens: &[String],
+    tokens: Vec<String>,
     offset: Option<u64>,
     context: &CallContext,
 ) -> Result<Value, ToolError> {
@@ -56,11 +56,10 @@ pub(super) async fn present(
             let compact = parsed.as_ref().filter(|_| is_long).map(Value::to_string);
             // The caller hides OAuth tokens too, but would not know one that a cut has split.
             let mut whole = compact.unwrap_or(text.content);
-            for token in tokens.iter().filter(|token| token.len() >= MIN_TOKEN_BYTES) {
-                if whole.contains(token) {
-                    whole = whole.replace(token, "[hidden]");
-                    without_tokens = Some(whole.clone());
-                }
+            let tokens = Secrets::of(tokens, LEAST_TOKEN_CHARS);
+            if tokens.occur_in(&whole) {
+                whole = tokens.masked(whole);
+                without_tokens = Some(whole.clone());
             }
             let page = context.page(&whole, offset, None)?;
             let is_whole = page.next_offset.is_none() && offset.unwrap_or(0) == 0;
