@@ -1,15 +1,16 @@
 //! Pairing codes, and the devices that redeem them. A device is no caller: its token only proves who it is.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use aihummer_model::{AdminError, DeviceList, DeviceView, read_device_text};
+use regex::Regex;
 
 use crate::{
     Actor, CallContext, Runtime, Setup, ToolError,
     change::record_change,
     ids::{MINUTE, digest, millis, new_id, new_token, random_bytes},
     now,
-    records::Secrets,
+    records::{Secrets, pattern},
     store::{StoreError, Topic, Tx, sql},
     throttle::{Limit, count_attempt},
 };
@@ -26,10 +27,24 @@ const LISTED: i64 = 100;
 /// The actor of a pairing. No person's name has brackets.
 const DEVICE: &str = "(device)";
 
-/// What a code looks like, as a regular expression.
+/// Between a code's halves: spaces, any dash, an underscore or a dot.
+const JOINT: &str = r"[\s\p{Pd}−_.]";
+
+/// Every spelling of a code that is redeemed. With any sign between any letters, `https://www` would be one.
+fn spelling() -> String {
+    let letter = letter();
+    let half = format!(r"{letter}(?:\s*{letter}){{{}}}", CODE_LENGTH / 2 - 1);
+    format!("{half}{JOINT}*{half}")
+}
+
+fn letter() -> String {
+    format!("[{CODE_LETTERS}{}]", CODE_LETTERS.to_lowercase())
+}
+
+/// A code in a text, as a regular expression. It takes in the consonants that follow, or in `HTML KXPD-RTWM` it
+/// would leave half of the code.
 pub(crate) fn code_pattern() -> String {
-    let half = format!("[{CODE_LETTERS}]{{{}}}", CODE_LENGTH / 2);
-    format!(r"(?-u:\b){half}-{half}(?-u:\b)")
+    format!(r"(?-u:\b)_*{}(?:{JOINT}+{}{{1,{CODE_LENGTH}}})*_*(?-u:\b)", spelling(), letter())
 }
 
 #[derive(sqlx::FromRow)]
@@ -174,9 +189,11 @@ impl Runtime {
         Ok(name)
     }
 
-    /// The same however the code was typed: in lower case, or with any dash or none.
+    /// The same for every spelling of a code. Only those that records mask give a code's hash.
     fn hash_code(&self, typed: &str) -> String {
-        let letters: String = typed.chars().filter(|letter| letter.is_alphanumeric()).collect();
+        static WHOLE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^{}$", spelling())));
+        let found = WHOLE.find(typed.trim_matches(|sign: char| !sign.is_alphanumeric()));
+        let letters = found.map_or("", |code| code.as_str()).replace(|sign: char| !sign.is_alphabetic(), "");
         self.0.vault.sign(&format!("pairing code {}", letters.to_uppercase()))
     }
 }

@@ -136,6 +136,39 @@ async fn a_device_token_opens_nothing_and_neither_it_nor_a_code_is_kept() {
 }
 
 #[tokio::test]
+async fn every_spelling_that_redeems_is_masked_in_records() {
+    let gateway = Gateway::start_with(BEHIND_A_PROXY).await;
+    let (agent, admin) = (gateway.agent("desk").await, Person::admin(&gateway).await);
+    let spellings = [
+        ("abcd-efgh", true),
+        ("ABCDEFGH", true),
+        ("aBcDeFgH", true),
+        ("abcd \u{2013} EFGH", true),
+        ("A B C D\u{a0}E F G H", true),
+        ("_abcd_efgh_", true),
+        ("abcd.efgh", true),
+        ("abcde://fgh", false),
+        ("ab -cd efgh", false),
+    ];
+    for (at, (shape, redeems)) in spellings.into_iter().enumerate() {
+        let code = new_code(&agent).await.replace('-', "");
+        let letter = |sign: char| match "abcdefgh".find(sign.to_ascii_lowercase()) {
+            Some(place) if sign.is_lowercase() => code[place..=place].to_lowercase(),
+            Some(place) => code[place..=place].into(),
+            None => sign.into(),
+        };
+        let typed: String = shape.chars().map(letter).collect();
+        let passed_on =
+            agent.call("docs_search", json!({"query": format!("case {at}: {typed}, then")})).await;
+        let recorded = format!("case {at}: {}, then", if redeems { "[hidden]" } else { &typed });
+        assert_contains(admin.activity_after(&passed_on).await, &recorded);
+        assert_eq!(redeem(&gateway, &typed, &format!("192.0.2.{at}")).await.http == 200, redeems, "{typed}");
+    }
+    let after_consonants = agent.call("docs_search", json!({"query": "as HTML KXPD-RTWM, then"})).await;
+    assert_contains(admin.activity_after(&after_consonants).await, "as [hidden], then");
+}
+
+#[tokio::test]
 async fn a_code_ends_with_its_time_or_with_its_agent_s_key() {
     let gateway = Gateway::start().await;
     let agent = gateway.agent("desk").await;
