@@ -94,6 +94,34 @@ async fn a_query_that_takes_too_long_is_ended_and_frees_its_connection(engine: E
     }
 }
 
+#[tokio::test]
+async fn sqlite_refuses_a_single_step_that_no_timeout_could_end() {
+    let shop = Shop::open(Engine::Sqlite).await;
+    let [long, half] = [4_000_000, 2_000_000].map(|chars| long_text(Engine::Sqlite, chars));
+    for (step, part) in [
+        (format!("instr({long}, {half} || 'y')"), "instr would take too long"),
+        (format!("REPLACE({long}, {half} || 'y', '')"), "replace would take too long"),
+        (format!("ltrim({long}, printf('%.*c', 9000, 'y') || 'x')"), "ltrim would take too long"),
+        (format!("json_patch('{{}}', json_quote({long}))"), "json_patch would take too long"),
+        (format!("{long} LIKE '%' || printf('%.*c', 40000, 'x') || 'y'"), "at most 256 bytes"),
+        (format!("{long} GLOB '*' || printf('%.*c', 40000, 'x') || 'y'"), "at most 256 bytes"),
+        (format!("{} FROM (SELECT {long} AS x)", ["x LIKE '%y'"; 100].join(" OR ")), "too large"),
+    ] {
+        assert_contains(shop.refusal(&format!("SELECT {step}"), "invalid_arguments").await, part);
+    }
+    let honest = format!(
+        "SELECT replace(name, 'н', ''), instr(name, 'а'), trim(1210, 10), rtrim(NULL, 'x'), unhex('00 ff', ' '),
+                replace(x'ff00', x'01', ''), json_array(json_patch('{{\"a\":1}}', '{{\"b\":2}}')), name LIKE '_нн%',
+                length(replace({long}, 'xx', 'y')) FROM customers WHERE id = 1"
+    );
+    let expected = json!([["Аа", 4, "2", null, "\\x00ff", "\\xff00", r#"[{"a":1,"b":2}]"#, 1, 2_000_000]]);
+    assert_eq!(shop.rows(&honest).await, expected);
+    assert_contains(
+        shop.refusal("SELECT json_patch('{', '{}')", "invalid_arguments").await,
+        "malformed JSON",
+    );
+}
+
 /// With a timeout so far off, only the gateway can have ended it.
 #[tokio::test]
 async fn a_query_is_cancelled_on_the_server_when_its_caller_leaves() {

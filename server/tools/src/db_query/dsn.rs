@@ -2,7 +2,7 @@
 
 use std::{fmt, net::IpAddr, path::PathBuf};
 
-use aihummer_egress::{Range, Target, classify};
+use aihummer_egress::{Egress, Range, Target, Who, classify};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -58,6 +58,14 @@ impl Dsn {
                 }
             }
             _ => Err(FORMS.into()),
+        }
+    }
+
+    /// As far as that is known without asking a name server. A name is judged when it is dialled.
+    pub fn is_out_of_reach(&self, egress: &Egress) -> bool {
+        match self {
+            Self::Postgres(server) | Self::Mysql(server) => egress.screen(&server.target, Who::Tool).is_err(),
+            Self::Sqlite(_) => false,
         }
     }
 
@@ -134,7 +142,31 @@ impl fmt::Display for Dsn {
 
 #[cfg(test)]
 mod tests {
+    use aihummer_egress::Policy;
+
     use super::*;
+
+    /// Screening opens no socket and looks up no name.
+    #[test]
+    fn the_air_gap_refuses_a_public_address_and_no_internal_one() {
+        let egress = Egress::new();
+        for air_gapped in [false, true] {
+            egress.set_policy(Policy { air_gapped, ..Policy::default() });
+            for (host, is_public) in [
+                ("1.2.3.4", true),
+                ("[2600::1]:5433", true),
+                ("[::ffff:1.2.3.4]", true),
+                ("10.0.0.5", false),
+                ("[fd00::1]", false),
+                ("localhost", false),
+            ] {
+                for scheme in ["postgres", "mysql"] {
+                    let dsn = Dsn::parse(&format!("{scheme}://ann@{host}/shop")).unwrap();
+                    assert_eq!(dsn.is_out_of_reach(&egress), air_gapped && is_public, "{scheme} at {host}");
+                }
+            }
+        }
+    }
 
     #[test]
     fn tls_is_on_off_loopback_unless_it_is_switched_off_in_so_many_words() {

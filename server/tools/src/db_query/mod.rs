@@ -8,12 +8,12 @@ mod postgres;
 mod rows;
 mod session;
 mod sqlite;
+mod sqlite_functions;
 mod tls;
 mod values;
 
 use std::{sync::Arc, time::Duration};
 
-use aihummer_egress::Who;
 use aihummer_model::{Fact, Layout};
 use aihummer_runtime::{
     Availability, CallContext, Explanation, Kind, Setting, Setup, Tool, ToolError, ToolSpec, TypedTool,
@@ -147,15 +147,11 @@ impl TypedTool for DbQuery {
                     Some(&DSN),
                 )
             }
-            Ok(Dsn::Postgres(server) | Dsn::Mysql(server))
-                if setup.egress.screen(&server.target, Who::Tool).is_err() =>
-            {
-                Availability::air_gapped(
-                    "The database is at a public address.",
-                    "Set AIHUMMER_DB_QUERY_DSN to an internal one, or lift the air gap.",
-                    &AIRGAPPED,
-                )
-            }
+            Ok(dsn) if dsn.is_out_of_reach(&setup.egress) => Availability::air_gapped(
+                "The database is at a public address.",
+                "Set AIHUMMER_DB_QUERY_DSN to an internal one, or lift the air gap.",
+                &AIRGAPPED,
+            ),
             Ok(_) => Availability::On,
         }
     }

@@ -13,7 +13,7 @@ use std::{
 use aihummer_runtime::{Setup, ToolError};
 use async_trait::async_trait;
 use rusqlite::{
-    Connection, Error, ErrorCode, OpenFlags,
+    Connection, Error, ErrorCode, InterruptHandle, OpenFlags,
     config::DbConfig,
     hooks::{AuthAction, AuthContext, Authorization},
     limits::Limit,
@@ -30,12 +30,17 @@ use super::{
     session::{
         Fault, GATEWAY_TABLES, MAX_ROW_BYTES, Session, lost, own_database, row_too_large, unreachable,
     },
+    sqlite_functions::{bound_slow_functions, size},
     values::{Cell, Shape, hex, text_or_hex},
 };
 
 const STEPS_BETWEEN_LOOKS: i32 = 1000;
 /// Shared among the values that a query can hold at once, since they take the gateway's own memory.
 const VALUES_BYTES: usize = 512 << 20;
+/// A match takes up to its pattern's length times its text's, and cannot be stopped.
+const MAX_PATTERN_BYTES: i32 = 256;
+/// Shared among a query's matches, as those of one row are made with no look between them.
+const MATCHED_BYTES: usize = 16 << 20;
 const PRAGMAS_THAT_READ: [&str; 9] = [
     "table_info",
     "table_xinfo",
@@ -63,6 +68,7 @@ pub(super) const COLUMNS: &str = r#"
 pub(super) struct Sqlite {
     connection: Arc<Mutex<Connection>>,
     is_aborted: Arc<AtomicBool>,
+    interrupt: InterruptHandle,
     file: PathBuf,
     opened: Option<Identity>,
 }
@@ -94,7 +100,8 @@ pub(super) async fn open(file: &Path, setup: &Setup) -> Result<Sqlite, ToolError
         if connection.query_row(&is_gateways, [], |row| row.get::<_, bool>(0)).map_err(not_opened)? {
             return Err(own_database());
         }
-        Ok(Sqlite { connection: Arc::new(Mutex::new(connection)), is_aborted, file, opened })
+        let interrupt = connection.get_interrupt_handle();
+        Ok(Sqlite { connection: Arc::new(Mutex::new(connection)), is_aborted, interrupt, file, opened })
     })
     .await
 }
@@ -107,6 +114,8 @@ fn confined(file: &Path, is_aborted: Arc<AtomicBool>) -> Result<Connection, Erro
     // Otherwise a misspelt "column" is taken for a string, and the answer is wrong with no error.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+    connection.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN_BYTES)?;
+    bound_slow_functions(&mut connection, &is_aborted)?;
     connection.authorizer(Some(authorize))?;
     connection.progress_handler(STEPS_BETWEEN_LOOKS, Some(move || is_aborted.load(Ordering::Relaxed)))?;
     Ok(connection)
@@ -129,7 +138,10 @@ fn select(connection: &Connection, query: &Query, rows: &mut Rows) -> Result<(),
     let mut statement = connection.prepare(&query.text)?;
     let width = statement.column_count();
     let values = width + query.text.matches([',', '(', '|']).count();
-    let longest = (VALUES_BYTES / values.max(1)).min(MAX_ROW_BYTES);
+    let words = query.text.split(|letter: char| !letter.is_ascii_alphabetic() && letter != '_');
+    let matches = words.filter(|word| ["like", "glob"].iter().any(|name| word.eq_ignore_ascii_case(name)));
+    let longest = MATCHED_BYTES.checked_div(matches.count()).unwrap_or(MAX_ROW_BYTES);
+    let longest = longest.min(VALUES_BYTES / values.max(1));
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest as i32)?;
 
     if query.params.iter().filter_map(Json::as_str).any(|text| text.parse::<f64>().is_ok()) {
@@ -173,7 +185,9 @@ impl Session for Sqlite {
     }
 
     async fn abort(self: Box<Self>) {
+        // The flag also stops a query that has yet to start. The interrupt is noticed sooner: at the next row.
         self.is_aborted.store(true, Ordering::Relaxed);
+        self.interrupt.interrupt();
         drop(self.connection.lock().await);
     }
 }
@@ -185,13 +199,6 @@ fn param(value: &Json) -> Value {
         Json::Number(number) if number.is_f64() => number.as_f64().into(),
         Json::String(text) => Value::Text(text.clone()),
         other => other.as_i64().map_or_else(|| Value::Text(other.to_string()), Value::Integer),
-    }
-}
-
-fn size(value: &ValueRef) -> usize {
-    match value {
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => bytes.len(),
-        _ => 0,
     }
 }
 
@@ -223,6 +230,11 @@ fn failure(error: Error) -> ToolError {
     };
     let fault = match code {
         Some(ErrorCode::TooBig) => return row_too_large(),
+        _ if complaint.contains("pattern too complex") => {
+            let rule =
+                format!("A LIKE or GLOB pattern can have at most {MAX_PATTERN_BYTES} bytes. Use instr.");
+            return ToolError::invalid(rule);
+        }
         Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly) => Fault::Denied,
         None | Some(ErrorCode::Unknown | ErrorCode::TypeMismatch) => Fault::Query,
         Some(_) => Fault::Server,
