@@ -70,6 +70,7 @@ fn body(page: Memo<SourcePage>) -> AnyView {
     });
     let problem = dynamic(move || {
         let SourceView { problem, trouble, .. } = source.get();
+        let trouble = trouble.map(|why| format!("The source is down, though its tools stay on. {why}"));
         problem.or(trouble).map(|problem| notice("bad", marked(&problem))).into_any()
     });
     let held = dynamic(move || {

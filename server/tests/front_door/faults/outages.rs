@@ -173,7 +173,7 @@ async fn backup_and_restore_give_up_on_a_database_that_falls_silent() {
     let mut prepared = Vec::new();
     for case in cases {
         let install = Install::on(Some(&postgres.url)).await;
-        install.serve(&[], &[]).await.stop().await;
+        install.serve(&[], &[]).await.kill().await;
         install.cli(&["backup", install.scratch().join("whole").to_str().unwrap()]).await;
         prepared.push((install, case));
     }
