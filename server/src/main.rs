@@ -27,7 +27,9 @@ fn main() -> ExitCode {
     }
     let command = cli::Cli::parse();
     let outcome = logging::start(is_command("serve")).and_then(|()| {
-        let tasks = tokio::runtime::Runtime::new()?;
+        // SQLite's answers arrive on the global queue, and every write waits for them.
+        let tasks =
+            tokio::runtime::Builder::new_multi_thread().enable_all().global_queue_interval(2).build()?;
         let outcome = tasks.block_on(command.run());
         // A blocked read of stdin or of a slow disk must not keep the process alive.
         tasks.shutdown_background();
