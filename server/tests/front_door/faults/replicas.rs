@@ -42,6 +42,29 @@ async fn when_one_dies_the_other_runs_its_pending_calls_and_interrupts_its_runni
 }
 
 #[tokio::test]
+async fn writes_that_run_for_long_are_not_taken_for_dead() {
+    let (release, released) = tokio::sync::watch::channel(false);
+    let held = move || {
+        let mut released = released.clone();
+        async move { drop(released.wait_for(|released| *released).await) }
+    };
+    let scene = Scene::with(Stub::start(Router::new().fallback(held)).await).await;
+    scene.gateway.set("AIHUMMER_APPROVAL_TOOLS", "none").await;
+    let _replica = scene.gateway.install.serve(&[], &[]).await;
+    // More than one statement renews.
+    let pay = |number: usize| scene.agent.call("http_request?wait=0", scene.payment(&number.to_string()));
+    let replies = join_all((0..20).map(pay)).await;
+
+    let past_the_lapse = "SELECT status FROM calls WHERE heartbeat_at > at + 10000";
+    let all_alive = async || (scene.gateway.sql(past_the_lapse).await == ["running"; 20]).then_some(());
+    eventually("every call has outlived its first heartbeat", all_alive).await;
+    release.send_replace(true);
+    for reply in replies {
+        scene.agent.outcome(reply.id()).await.result();
+    }
+}
+
+#[tokio::test]
 async fn a_browser_call_acts_only_on_the_page_that_its_agent_opened_last() {
     let form =
         Html("<form method=post><button style='position:fixed;inset:0;width:100%'>Pay</button></form>");
