@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use crate::{
-    http, logging,
+    http, logging, mcp,
     startup::{self, Startup},
 };
 
@@ -37,7 +37,8 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     logging::note(&format!("aihummer uses {} and listens on http://{bound}", runtime.database()));
 
     let (router, site) = (http::router(runtime.clone(), library), http::Site::new(bound, startup.public_url));
-    let server = tokio::spawn(http::serve(listener, router, site, runtime.stopping()));
+    let mcp = mcp::Door::new(runtime.clone());
+    let server = tokio::spawn(http::serve(listener, router, mcp, site, runtime.stopping()));
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

@@ -1,4 +1,4 @@
-//! The HTTP surface: health, REST and MCP for agents, and the admin pages.
+//! The HTTP surface: health, REST for agents, and the admin pages. `connections` hands MCP to its own door.
 
 mod agent;
 mod body;
@@ -27,12 +27,11 @@ pub use refusal::Refusal;
 pub use rest::attachment_named;
 pub use site::Site;
 
-use crate::{admin, mcp};
+use crate::admin;
 
 pub fn router(runtime: Runtime, library: Arc<Library>) -> Router {
     Router::new()
         .route("/openapi.json", get(openapi::document))
-        .route("/v1/mcp", mcp::routes(runtime.clone()))
         .route("/v1/tools", get(rest::list_tools))
         .route("/v1/tools/{name}", post(rest::call_tool))
         .route("/v1/calls/{id}", get(rest::get_call))

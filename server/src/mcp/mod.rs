@@ -10,13 +10,12 @@ use std::{convert::Infallible, sync::Arc};
 use aihummer_runtime::Runtime;
 use axum::{
     body::Body,
-    extract::{Request, State},
-    http::{HeaderMap, StatusCode, header},
+    extract::{FromRequestParts, Request},
+    http::{HeaderMap, Method, StatusCode, header},
     response::{
         IntoResponse, Response, Sse,
         sse::{Event, KeepAlive},
     },
-    routing::{MethodRouter, get},
 };
 use futures::StreamExt;
 use rmcp::transport::streamable_http_server::{
@@ -36,34 +35,49 @@ const FIRST_MODERN_VERSION: &str = "2026-07-28";
 
 type Service = StreamableHttpService<handler::Handler, NeverSessionManager>;
 
-pub fn routes(runtime: Runtime) -> MethodRouter<Runtime> {
-    // Host and Origin have been checked for every route, by `http::site`.
-    let config = StreamableHttpServerConfig::default()
-        .disable_allowed_hosts()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_max_request_body_bytes(MAX_BODY_BYTES);
-    let service =
-        Arc::new(Service::new(move || Ok(handler::Handler(runtime.clone())), Arc::default(), config));
-    get(announce_changes).post(move |State(runtime), agent, request| post(service, runtime, agent, request))
+pub const PATH: &str = "/v1/mcp";
+
+/// It is reached without the router, whose boxes and copies would be much of a small call's time.
+pub struct Door {
+    service: Service,
+    runtime: Runtime,
 }
 
-async fn post(
-    service: Arc<Service>,
-    runtime: Runtime,
-    agent: Agent,
-    request: Request,
-) -> Result<Response, Refusal> {
-    let (mut parts, body) = request.into_parts();
-    let body = read_body(body).await?;
-    if let Some(call) = plain_call::PlainCall::recognise(&parts.headers, &body) {
-        return Ok(call.answer(&runtime, &agent.0).await);
+impl Door {
+    pub fn new(runtime: Runtime) -> Self {
+        // Host and Origin have been checked for every route, by `http::site`.
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(MAX_BODY_BYTES);
+        let handled = runtime.clone();
+        Self {
+            service: Service::new(move || Ok(handler::Handler(handled.clone())), Arc::default(), config),
+            runtime,
+        }
     }
-    if let Some(request_id) = cancelled_request(&body) {
-        runtime.end_wait(&agent.0, &request_id).await?;
+
+    pub async fn answer(&self, request: Request) -> Result<Response, Refusal> {
+        let (mut parts, body) = request.into_parts();
+        let agent = Agent::from_request_parts(&mut parts, &self.runtime).await?;
+        match parts.method {
+            Method::POST => {}
+            Method::GET => {
+                return Box::pin(announce_changes(self.runtime.clone(), agent, parts.headers)).await;
+            }
+            _ => return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET,POST")]).into_response()),
+        }
+        let body = read_body(body).await?;
+        if let Some(call) = plain_call::PlainCall::recognise(&parts.headers, &body) {
+            return Ok(call.answer(&self.runtime, &agent.0).await);
+        }
+        if let Some(request_id) = cancelled_request(&body) {
+            Box::pin(self.runtime.end_wait(&agent.0, &request_id)).await?;
+        }
+        parts.extensions.insert(agent);
+        Ok(Box::pin(self.service.handle(Request::from_parts(parts, Body::from(body)))).await.into_response())
     }
-    parts.extensions.insert(agent);
-    Ok(Box::pin(service.handle(Request::from_parts(parts, Body::from(body)))).await.into_response())
 }
 
 /// A legacy client that gives up says so here, and may leave its request open. With no sessions, `rmcp`
@@ -76,7 +90,7 @@ fn cancelled_request(body: &[u8]) -> Option<String> {
 
 /// The legacy era's stream of list changes, which `rmcp` offers only with sessions.
 async fn announce_changes(
-    State(runtime): State<Runtime>,
+    runtime: Runtime,
     Agent(caller): Agent,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {

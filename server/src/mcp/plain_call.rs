@@ -5,6 +5,8 @@
 //! This never refuses: whatever it does not recognise goes to `rmcp`, which has the protocol's errors.
 //! A list is joined from ready JSON, where `rmcp` would write thousands of schemas anew.
 
+use std::collections::BTreeMap;
+
 use aihummer_runtime::{CallOptions, Caller, ListFormat, Runtime};
 use axum::{
     Json,
@@ -12,14 +14,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use rmcp::model::{CallToolResult, JsonObject, JsonRpcResponse, JsonRpcVersion2_0, RequestId};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::{FIRST_MODERN_VERSION, METHOD_HEADER, NAME_HEADER, VERSION_HEADER, VERSION_KEY, result};
+use super::{FIRST_MODERN_VERSION, METHOD_HEADER, NAME_HEADER, VERSION_HEADER, result};
 use crate::http::Refusal;
 
 const LEGACY_VERSIONS: [&str; 2] = ["2025-11-25", "2025-06-18"];
-const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +42,17 @@ struct Params {
     #[serde(default)]
     arguments: JsonObject,
     #[serde(default, rename = "_meta")]
-    meta: JsonObject,
+    meta: Meta,
+}
+
+#[derive(Default, Deserialize)]
+struct Meta {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
+    version: Option<String>,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    capabilities: Option<BTreeMap<String, IgnoredAny>>,
+    #[serde(rename = "progressToken")]
+    progress_token: Option<IgnoredAny>,
 }
 
 impl PlainCall {
@@ -56,10 +67,10 @@ impl PlainCall {
         let call: Self = serde_json::from_slice(body).ok()?;
         let Params { name, meta, .. } = &call.params;
         let method = if name.is_some() { "tools/call" } else { "tools/list" };
-        let is_modern = meta.contains_key(VERSION_KEY);
+        let is_modern = meta.version.is_some();
         let headers_agree = if is_modern {
-            meta[VERSION_KEY] == FIRST_MODERN_VERSION
-                && meta.get(CAPABILITIES_KEY).is_some_and(|capabilities| capabilities.is_object())
+            meta.version.as_deref() == Some(FIRST_MODERN_VERSION)
+                && meta.capabilities.is_some()
                 && is(VERSION_HEADER, Some(FIRST_MODERN_VERSION))
                 && is(METHOD_HEADER, Some(method))
                 && is(NAME_HEADER, name.as_deref())
@@ -68,7 +79,7 @@ impl PlainCall {
                 && is(METHOD_HEADER, None)
                 && is(NAME_HEADER, None)
         };
-        (call.method == method && headers_agree && !meta.contains_key("progressToken"))
+        (call.method == method && headers_agree && meta.progress_token.is_none())
             .then_some(Self { is_modern, ..call })
     }
 

@@ -36,6 +36,14 @@ pub(super) async fn of(runtime: &Runtime, caller: &Caller, mut outcome: Outcome)
 async fn relay(runtime: &Runtime, caller: &Caller, mut result: Value) -> CallToolResult {
     let (mut content, mut room) = (Vec::new(), MAX_INLINE_BYTES);
     for block in result["content"].as_array_mut().into_iter().flatten() {
+        // Plain text is moved, where the general way below would copy it twice.
+        if let Some(fields) = block.as_object_mut().filter(|fields| fields.len() == 2)
+            && fields.get("type").is_some_and(|kind| kind == "text")
+            && let Some(Value::String(text)) = fields.get_mut("text")
+        {
+            content.push(ContentBlock::text(std::mem::take(text)));
+            continue;
+        }
         let (holder, key) = match block["type"].as_str() {
             Some("image" | "audio") => (Some(&mut *block), "data"),
             Some("resource") => (block.get_mut("resource"), "blob"),

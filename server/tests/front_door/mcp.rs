@@ -67,6 +67,8 @@ async fn a_modern_call_whose_headers_and_body_disagree_does_not_run() {
     }
     assert_eq!(gateway.pending().await, [""; 0]);
     assert_eq!(Reply::of(agent.request(Method::GET, "/v1/mcp").header(version.0, version.1)).await.http, 405);
+    let farewell = agent.request(Method::DELETE, "/v1/mcp").send().await.unwrap();
+    assert_eq!((farewell.status().as_u16(), farewell.headers()["allow"].as_bytes()), (405, &b"GET,POST"[..]));
 }
 
 #[tokio::test]
