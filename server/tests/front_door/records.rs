@@ -1,6 +1,5 @@
 //! What is recorded of calls, and for how long.
 
-use axum::Router;
 use serde_json::json;
 
 use crate::harness::{Gateway, Scene, Stub, assert_contains, eventually};
@@ -74,13 +73,8 @@ async fn a_credential_in_a_malformed_call_reaches_no_record() {
 
 #[tokio::test]
 async fn a_read_that_is_under_way_at_a_stop_is_handed_over_and_recorded() {
-    let (release, released) = tokio::sync::watch::channel(false);
-    let held = move || {
-        let mut released = released.clone();
-        async move { drop(released.wait_for(|released| *released).await) }
-    };
-    let Scene { mut gateway, agent, bank } =
-        Scene::with(Stub::start(Router::new().fallback(held)).await).await;
+    let (bank, release) = Stub::holding().await;
+    let Scene { mut gateway, agent, bank } = Scene::with(bank).await;
     let read = async {
         let reply = agent.call("http_request", json!({"method": "GET", "url": bank.url})).await;
         release.send_replace(true);

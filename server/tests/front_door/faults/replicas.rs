@@ -43,12 +43,8 @@ async fn when_one_dies_the_other_runs_its_pending_calls_and_interrupts_its_runni
 
 #[tokio::test]
 async fn writes_that_run_for_long_are_not_taken_for_dead() {
-    let (release, released) = tokio::sync::watch::channel(false);
-    let held = move || {
-        let mut released = released.clone();
-        async move { drop(released.wait_for(|released| *released).await) }
-    };
-    let scene = Scene::with(Stub::start(Router::new().fallback(held)).await).await;
+    let (bank, release) = Stub::holding().await;
+    let scene = Scene::with(bank).await;
     scene.gateway.set("AIHUMMER_APPROVAL_TOOLS", "none").await;
     let _replica = scene.gateway.install.serve(&[], &[]).await;
     // More than one statement renews.

@@ -67,6 +67,16 @@ impl Stub {
         Self::start(Router::new().fallback("ok")).await
     }
 
+    /// Answers nothing until `true` is sent.
+    pub async fn holding() -> (Self, tokio::sync::watch::Sender<bool>) {
+        let (release, released) = tokio::sync::watch::channel(false);
+        let held = move || {
+            let mut released = released.clone();
+            async move { drop(released.wait_for(|released| *released).await) }
+        };
+        (Self::start(Router::new().fallback(held)).await, release)
+    }
+
     pub fn connections(&self) -> usize {
         self.connections.load(Ordering::SeqCst)
     }
