@@ -78,6 +78,56 @@ function row(what: string, ours: number, theirs: number): Row {
   return { what, ours: `${ours.toFixed(1)} ms`, peer: `Playwright: ${theirs.toFixed(1)} ms`, ratio: theirs / ours };
 }
 
+const BY_HAND = { runs: 5, text: "Ann Smith." };
+const HAND_STEPS = ["`computer` click and screenshot", "`computer` typing of 10 characters and screenshot"];
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** Each gives a screenshot, as `computer` always does. */
+interface Hand {
+  click: (at: Point) => Promise<unknown>;
+  type: (text: string) => Promise<unknown>;
+}
+
+async function centre(page: Page, selector: string): Promise<Point> {
+  const box = await page.locator(selector).boundingBox();
+  if (!box) throw new Error(`The page shows no ${selector}.`);
+  return { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+}
+
+async function measureHand(driver: Driver, hand: Hand, [button, field]: Point[]): Promise<number[]> {
+  const { runs, text } = BY_HAND;
+  await driver["open and read"](-1);
+  const clicks = await time(runs, () => hand.click(button));
+  await hand.click(field);
+  const typings = await time(runs, () => hand.type(text));
+  const end = String(await driver["read again"](0));
+  if (!end.includes(text.repeat(runs)) || !end.includes(`Saved ${runs}`)) throw new Error(`Steps were lost:\n${end}`);
+  return [clicks, typings].map((samples) => percentile(samples, 50));
+}
+
+async function byCoordinates(name: string, page: Page, calls: [string, Call][], url: string): Promise<Row[]> {
+  const driver = direct(page, url);
+  await page.goto(url);
+  const points = [await centre(page, "button"), await centre(page, "input")];
+  const look = (): Promise<unknown> => driver.screenshot(0);
+  const playwright: Hand = { click: ({ x, y }) => page.mouse.click(x, y).then(look), type: (text) => page.keyboard.type(text).then(look) };
+  const theirs = await measureHand(driver, playwright, points);
+  const rows: Row[] = [];
+  for (const [door, call] of calls) {
+    const act = async (args: object): Promise<void> => {
+      if (!(await call("computer", args)).file) throw new Error("`computer` gave no screenshot.");
+    };
+    const hand: Hand = { click: (at) => act({ action: "click", ...at }), type: (text) => act({ action: "type", text }) };
+    const ours = await measureHand(throughGateway(call, url), hand, points);
+    rows.push(...HAND_STEPS.map((step, at) => row(`${name}, ${step}, ${door}, p50`, ours[at], theirs[at])));
+  }
+  return rows;
+}
+
 export async function browser(): Promise<Row[]> {
   const pages = Object.entries(PAGES);
   const site = createServer((request, response) => {
@@ -101,6 +151,7 @@ export async function browser(): Promise<Row[]> {
         rows.push(...STEPS.map((step, at) => row(`${name}, ${step}, ${door}, p50`, ours[at], theirs[at])));
       }
     }
+    for (const [index, [name]] of pages.entries()) rows.push(...(await byCoordinates(name, page, calls, `http://${host}/${index}`)));
     return rows;
   } finally {
     await peer.close();

@@ -102,6 +102,14 @@ export async function business(): Promise<Row[]> {
       listed = events(count);
       rows.push(...(await throughEveryDoor(gateway, key, sdk, [{ what: `${count} events`, tool: "bitrix24_calendar", args: { action: "list" }, expect }])));
     }
+    await gateway.set("AIHUMMER_APPROVAL_TOOLS", "none");
+    for (const [size, lines] of [["200 B", 10], ["2 KB", 100]] as const) {
+      const title = "Repair of the roof. ".repeat(lines) + MARK;
+      listed = JSON.stringify({ result: { item: { id: 1, title, stageId: "NEW" } } });
+      const args = { action: "create", entity: "deal", fields: { title: `@ID@ ${title}`, stageId: "NEW" } };
+      const what = `creating a deal of ${size}, on disk before it runs`;
+      rows.push(...(await throughEveryDoor(gateway, key, sdk, [{ what, tool: "bitrix24_crm", args, expect: title, theirs: { tool: "create_deal" } }])));
+    }
     return rows;
   } finally {
     peer.stop();

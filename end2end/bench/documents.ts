@@ -59,6 +59,8 @@ export async function documents(): Promise<Row[]> {
     ["XLSX, 100,000 rows as objects", "xlsx", objects, slow],
     ["CSV, 20 rows", "csv", small, await python("csv", small, 30)],
     ["CSV, 100,000 rows as arrays", "csv", large, await python("csv", large, 1)],
+    ["TSV, 20 rows", "tsv", small, await python("tsv", small, 30)],
+    ["TSV, 100,000 rows as arrays", "tsv", large, await python("tsv", large, 1)],
   ];
   const report: Row[] = [];
   for (const [what, format, table, peer] of cases) {
@@ -70,7 +72,7 @@ export async function documents(): Promise<Row[]> {
     report.push({
       what: `\`doc_generate\`, ${what}, 10 columns`,
       ours: ours.map(({ door, ms, peak }) => `${door} ${ms.toFixed(1)} ms, peak ${peak.toFixed(0)} MB`).join("; "),
-      peer: `${format === "csv" ? "Python's csv, in process" : "openpyxl, write-only"}: ${peer.toFixed(2)} ms`,
+      peer: `${format === "xlsx" ? "openpyxl, write-only" : "Python's csv, in process"}: ${peer.toFixed(2)} ms`,
       ratio,
       ...(isLarge && format === "xlsx" && { target: "5x, under 200 MB", met: ratio >= 5 && ours.every(({ peak }) => peak < 200) }),
     });

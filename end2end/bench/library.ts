@@ -24,7 +24,7 @@ interface Result {
 
 type Call = (tool: string, args: object) => Promise<Result>;
 
-async function withAgent(work: (gateway: Gateway, call: Call, key: string) => Promise<Row[]>): Promise<Row[]> {
+export async function withAgent(work: (gateway: Gateway, call: Call, key: string) => Promise<Row[]>): Promise<Row[]> {
   const gateway = await Gateway.start();
   try {
     const key = await gateway.createAgent("bench");

@@ -10,6 +10,7 @@ import { code } from "./code.ts";
 import { pairing } from "./pairing.ts";
 import { business } from "./business.ts";
 import { catalog } from "./catalog.ts";
+import { formats } from "./formats.ts";
 import { forwarding } from "./forwarding.ts";
 import { openapi } from "./openapi.ts";
 import { browser } from "./browser.ts";
@@ -20,6 +21,8 @@ import { knowledge, meaning, memory } from "./library.ts";
 import { pages } from "./pages.ts";
 import { type Section, table } from "./report.ts";
 import { search } from "./search.ts";
+import { skills } from "./skills.ts";
+import { stdio } from "./stdio.ts";
 import { web } from "./web.ts";
 
 const SECTIONS: Record<string, Section> = {
@@ -43,6 +46,9 @@ const SECTIONS: Record<string, Section> = {
   catalog,
   forwarding,
   openapi,
+  stdio,
+  skills,
+  formats,
 };
 
 const { values, positionals } = parseArgs({ options: { data: { type: "string" } }, allowPositionals: true });

@@ -1,4 +1,4 @@
-// business.ts WEBHOOK INFOBASE: the least that a server on the SDK must do to list records. It checks no field.
+// business.ts WEBHOOK INFOBASE: the least that a server on the SDK must do to list and create records. It checks no field.
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
@@ -15,6 +15,7 @@ async function portal(method: string, parameters: object): Promise<CallToolResul
 
 const inputSchema = { filter: z.record(z.string(), z.unknown()) };
 mcp.registerTool("bitrix24_crm", { inputSchema }, ({ filter }) => portal("crm.item.list", { entityTypeId: 2, filter }));
+mcp.registerTool("create_deal", { inputSchema: { fields: inputSchema.filter } }, ({ fields }) => portal("crm.item.add", { entityTypeId: 2, fields }));
 mcp.registerTool("bitrix24_task", { inputSchema }, ({ filter }) => portal("tasks.task.list", { filter }));
 mcp.registerTool("bitrix24_calendar", {}, () => portal("calendar.event.get", { type: "user", ownerId: 1 }));
 

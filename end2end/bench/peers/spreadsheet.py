@@ -1,4 +1,4 @@
-"""Makes the JSON table on stdin into CSV, or a workbook with openpyxl in its fastest mode. Prints the median ms."""
+"""Makes the JSON table on stdin into CSV, TSV or a workbook (openpyxl in its fastest mode). Prints the median ms."""
 
 import csv
 import io
@@ -10,12 +10,14 @@ from datetime import date
 
 from openpyxl import Workbook
 
+DIALECTS = {"csv": "excel", "tsv": "excel-tab"}
+
 
 def write(body: str) -> None:
     table = json.loads(body)
-    if table["format"] == "csv":
+    if table["format"] in DIALECTS:
         text = io.StringIO()
-        csv.writer(text).writerows([table["columns"], *table["rows"]])
+        csv.writer(text, DIALECTS[table["format"]]).writerows([table["columns"], *table["rows"]])
         io.BytesIO().write(text.getvalue().encode())
         return
     workbook = Workbook(write_only=True)
