@@ -38,7 +38,7 @@ pub use ids::{digest, new_id, now};
 pub use notifier::{Notice, Notifier};
 pub use records::Secrets;
 pub use runtime::{Boot, OpenError, Runtime, Serving};
-pub use settings::{Kind, Setting, Settings, declared_settings};
+pub use settings::{Kind, Setting, Settings, declared_settings, spell_duration};
 pub use skills::{ShippedSkill, Skill};
 pub use snapshot::Snapshot;
 pub use sources::{
@@ -46,6 +46,6 @@ pub use sources::{
     MAX_OPERATIONS, NewSource, Operation, RELAYED_WITHHELD, Reporter, SourceConfig, ToolSource, is_relayed,
     may_hold_a_secret, read_command,
 };
-pub use text::{did_you_mean, not_found, read_prose};
+pub use text::{did_you_mean, json_depth, not_found, read_prose};
 pub use tool::*;
 pub use users::{Login, User};

@@ -1,6 +1,7 @@
 //! Small helpers for what people and models type.
 
 use aihummer_model::AdminError;
+use serde_json::Value;
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -16,6 +17,14 @@ pub(crate) fn shorten(text: &str, chars: usize) -> String {
     match prefix(text, chars) {
         start if start.len() < text.len() => format!("{start}…"),
         whole => whole.into(),
+    }
+}
+
+pub fn json_depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(json_depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(json_depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

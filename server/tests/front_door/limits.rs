@@ -76,6 +76,34 @@ async fn an_agent_past_its_rate_is_told_when_to_come_back() {
 }
 
 #[tokio::test]
+async fn a_repeat_past_a_limit_joins_its_call_and_is_not_told_that_nothing_ran() {
+    let (bank, release) = Stub::holding().await;
+    let scene = Scene::with(bank).await;
+    let pending = scene.ask("gated").await;
+    scene.gateway.set("AIHUMMER_APPROVAL_TOOLS", "none").await;
+    scene.gateway.set("AIHUMMER_AGENT_MAX_RUNNING", "1").await;
+    let running = scene.keyed("k", "keyed").await;
+    for repeat in [
+        scene.keyed("k", "keyed").await,
+        scene.agent.call("http_request?wait=0", scene.payment("keyed")).await,
+    ] {
+        assert_eq!((repeat.status(), repeat.id()), ((202, "running"), running.id()));
+    }
+    assert_eq!(scene.ask("gated").await, pending);
+    scene.keyed("another", "keyed").await.assert_error(429, "refused", "1 of your calls");
+
+    release.send_replace(true);
+    scene.agent.outcome(running.id()).await.result();
+    scene.gateway.set("AIHUMMER_AGENT_MAX_RUNNING", "9").await;
+    scene.gateway.set("AIHUMMER_AGENT_MAX_PER_MINUTE", "1").await;
+    scene.agent.call("docs_search", json!({"query": "limits"})).await.result();
+    let repeat = scene.keyed("k", "keyed").await;
+    assert_eq!((repeat.status(), repeat.id()), ((200, "done"), running.id()));
+    scene.keyed("another", "keyed").await.assert_error(429, "refused", "1 calls a minute");
+    assert_eq!(scene.paid(), ["keyed"]);
+}
+
+#[tokio::test]
 async fn writes_that_arrive_together_each_run_once_and_get_their_own_answer() {
     let scene = Scene::with(Stub::start(Router::new().fallback(async |body: String| body)).await).await;
     scene.gateway.set("AIHUMMER_APPROVAL_TOOLS", "none").await;

@@ -85,7 +85,8 @@ async fn a_read_that_is_under_way_at_a_stop_is_handed_over_and_recorded() {
         gateway.stop().await;
     });
     assert_eq!(reply.status(), (202, "running"));
-    assert_eq!(gateway.sql("SELECT status FROM calls").await, ["done"]);
+    // Its time includes the two seconds for which the request stayed.
+    assert_eq!(gateway.sql("SELECT status FROM calls WHERE duration_micros >= 2000000").await, ["done"]);
 }
 
 #[tokio::test]

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, fmt::Write, path::PathBuf, sync::Arc};
 
-use aihummer_runtime::{Kind, Setting, Tool, arguments_of, declared_settings, with_call_result};
+use aihummer_runtime::{
+    Kind, Setting, Tool, arguments_of, declared_settings, spell_duration, with_call_result,
+};
 
 pub fn all_tools() -> Vec<Arc<dyn Tool>> {
     with_call_result(aihummer_tools::tools(Arc::default()))
@@ -46,10 +48,7 @@ fn facts(setting: &Setting, language: Language) -> Vec<String> {
     };
     let values = match setting.kind {
         Kind::Number { min, max } => Some(range(min.to_string(), max.to_string())),
-        Kind::Duration { min, max } => Some(range(
-            humantime::format_duration(min).to_string(),
-            humantime::format_duration(max).to_string(),
-        )),
+        Kind::Duration { min, max } => Some(range(spell_duration(min), spell_duration(max))),
         Kind::Choice(choices) => {
             Some(format!("{}: `{}`", language.pick("One of", "Одно из"), choices.join("`, `")))
         }
@@ -99,7 +98,7 @@ fn tools_page(language: Language) -> String {
             false => language.pick("It does not write", "Не пишет"),
         };
         let limit = language.pick("Time limit", "Предел времени");
-        write!(page, "\n{effect}. {limit}: {}.", humantime::format_duration(spec.time_limit)).unwrap();
+        write!(page, "\n{effect}. {limit}: {}.", spell_duration(spec.time_limit)).unwrap();
         let links: Vec<_> = spec
             .settings
             .iter()

@@ -50,8 +50,7 @@ impl Plan {
 
 impl Runtime {
     pub(super) async fn commit_and_wait(&self, begun: Begun, plan: Plan, arguments: Value) -> Outcome {
-        let context = &plan.context;
-        let wait = if plan.gated { context.approval_wait() } else { context.run_wait() };
+        let (context, wait) = (&plan.context, plan.wait());
         let status = if plan.gated { CallStatus::Pending } else { CallStatus::Running };
         let (caller, tag) = (context.caller.clone(), context.options.request_tag.clone());
         // Before the commit, so that no change is missed and nothing need be read back.

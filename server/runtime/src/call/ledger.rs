@@ -5,12 +5,16 @@ use std::{
     collections::HashSet,
     iter::repeat_with,
     sync::{Arc, LazyLock},
+    time::Instant,
 };
 
 use aihummer_model::CallStatus;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{CallError, Ending, Outcome, repeat::find_repeated};
+use super::{
+    CallError, Ending, Outcome,
+    repeat::{find_repeated, may_repeat},
+};
 use crate::{
     Runtime, now,
     records::{self, Begun, Ended, Usage},
@@ -18,15 +22,6 @@ use crate::{
 };
 
 const MAX_STEPS_IN_COMMIT: usize = 512;
-
-static MAY_REPEAT: LazyLock<Bulk> = LazyLock::new(|| {
-    Bulk::new(
-        4,
-        "SELECT column1 FROM (VALUES {rows}) AS given
-         WHERE EXISTS (SELECT 1 FROM calls WHERE fingerprint = column2 AND collected = 0)
-            OR EXISTS (SELECT 1 FROM calls WHERE caller_id = column3 AND idempotency_key = column4)",
-    )
-});
 
 static START: LazyLock<Bulk> = LazyLock::new(|| {
     Bulk::new(
@@ -77,12 +72,13 @@ pub(super) struct Owned {
     pub(super) caller_id: String,
     pub(super) agent: String,
     pub(super) tool: String,
+    pub(super) began: Instant,
 }
 
 impl From<&Begun> for Owned {
     fn from(begun: &Begun) -> Self {
-        let Begun { id, caller_id, agent, tool, .. } = begun;
-        Self { id: id.clone(), caller_id: caller_id.clone(), agent: agent.clone(), tool: tool.clone() }
+        let Begun { id, caller_id, agent, tool, clock: began, .. } = begun.clone();
+        Self { id, caller_id, agent, tool, began }
     }
 }
 
@@ -127,7 +123,8 @@ impl Ledger {
 }
 
 impl Runtime {
-    pub(super) fn end_of(&self, call: Owned, ending: &Ending, micros: i64) -> Arc<End> {
+    pub(super) fn end_of(&self, call: Owned, ending: &Ending) -> Arc<End> {
+        let micros = call.began.elapsed().as_micros() as i64;
         let kept = |result| (records::result_preview(result), self.0.vault.seal(&call.id, result));
         let (preview, sealed) = ending.result.as_ref().map(kept).unzip();
         Arc::new(End { call, status: ending.status, error: ending.error.clone(), micros, preview, sealed })
@@ -171,14 +168,8 @@ impl Runtime {
     }
 
     async fn start_or_join(&self, tx: &mut Tx, starts: &[Arc<Start>]) -> Result<Vec<Repeated>, StoreError> {
-        let mut doubtful = HashSet::new();
-        for query in MAY_REPEAT.over(tx, starts, |query, start| {
-            query
-                .bind_all([&start.begun.id, &start.fingerprint, &start.begun.caller_id])
-                .bind(start.key.as_ref())
-        }) {
-            doubtful.extend(query.all::<(String,)>(tx).await?.into_iter().map(|(id,)| id));
-        }
+        let mut new: Vec<&Start> = starts.iter().map(Arc::as_ref).collect();
+        let mut doubtful = may_repeat(tx, &new).await?;
         let mut seen = HashSet::new();
         for start in starts {
             let is_first =
@@ -187,8 +178,7 @@ impl Runtime {
                 doubtful.insert(start.begun.id.clone());
             }
         }
-        let new: Vec<&Start> =
-            starts.iter().map(Arc::as_ref).filter(|start| !doubtful.contains(&start.begun.id)).collect();
+        new.retain(|start| !doubtful.contains(&start.begun.id));
         self.insert_running(tx, &new).await?;
 
         let mut repeated = Vec::with_capacity(starts.len());

@@ -33,8 +33,8 @@ pub(crate) use shares::{Place, Shares};
 pub(crate) use waiters::Waiters;
 
 use crate::{
-    CallContext, Caller, Invocation, Progress, Runtime, Snapshot, ids::new_id, now, records::Begun,
-    settings::builtin::APPROVAL_WAIT, unwrap_call,
+    CallContext, Caller, Invocation, Progress, Runtime, Snapshot, ids::new_id, json_depth, now,
+    records::Begun, settings::builtin::APPROVAL_WAIT, unwrap_call,
 };
 
 /// How long a request waits for a call that needs no person. Common clients give up at 60 seconds.
@@ -65,6 +65,23 @@ struct Plan {
     allowed_by: Option<String>,
 }
 
+impl Plan {
+    fn is_committed_first(&self) -> bool {
+        self.gated || self.allowed_by.is_some() || self.invocation.writes()
+    }
+
+    fn wait(&self) -> Duration {
+        if self.gated { self.context.approval_wait() } else { self.context.run_wait() }
+    }
+}
+
+/// `refused` says that nothing ran. A repeat of a call that did run, or may yet, must not be told so: its
+/// agent would do the write again. So it joins that call, though a new one would be refused.
+struct Repeat {
+    must_have_run: bool,
+    wait: Duration,
+}
+
 impl Runtime {
     pub async fn call_as(
         &self,
@@ -90,23 +107,34 @@ impl Runtime {
         let begun = Begun::new(new_id(), &snapshot, caller, tool, &arguments);
         // A step counts as part of the call that makes it.
         let counts = tool != CALL_RESULT && !options.is_step;
-        let place = match counts.then(|| self.0.shares.take(caller, &snapshot.setup.settings)).transpose() {
-            Ok(place) => place,
-            Err(error) => return self.record(begun, Ending::refused(error)).await,
-        };
-        let mut plan = match self.plan(&snapshot, caller, tool, &arguments, options.clone()) {
-            Ok(plan) => plan,
-            Err(error) if snapshot.renew(caller).is_some() && snapshot.catalog.contains(tool) => {
-                return Box::pin(self.refuse_unless_it_ran(caller, begun, &arguments, options, error)).await;
+        let place = counts.then(|| self.0.shares.take(caller, &snapshot.setup.settings)).transpose();
+        let (refusal, repeat) = match (self.plan(&snapshot, caller, tool, &arguments, options.clone()), place)
+        {
+            (Ok(mut plan), Ok(place)) => {
+                plan.context.place = place;
+                return match plan.is_committed_first() {
+                    true => Box::pin(self.commit_and_wait(begun, plan, arguments)).await,
+                    false => self.read(begun, plan, &arguments).await,
+                };
             }
-            Err(error) => return self.record(begun, Ending::refused(error)).await,
+            (Ok(plan), Err(limit)) => {
+                (limit, plan.is_committed_first().then(|| Repeat { must_have_run: false, wait: plan.wait() }))
+            }
+            (Err(error), place) => {
+                let may_have_run = error.code != codes::INVALID_ARGUMENTS
+                    && snapshot.renew(caller).is_some()
+                    && snapshot.catalog.contains(tool);
+                let repeat = Repeat { must_have_run: true, wait: options.wait.unwrap_or(RUN_WAIT) };
+                (place.err().unwrap_or(error), may_have_run.then_some(repeat))
+            }
         };
-        plan.context.place = place;
-        if plan.gated || plan.allowed_by.is_some() || plan.invocation.writes() {
-            Box::pin(self.commit_and_wait(begun, plan, arguments)).await
-        } else {
-            self.read(begun, plan, &arguments).await
+        if let Some(Repeat { must_have_run, wait }) = repeat
+            && let Ok(Some(id)) =
+                Box::pin(self.find_earlier(&begun, &arguments, &options, must_have_run)).await
+        {
+            return Box::pin(self.wait_for(caller, &id, wait, options.request_tag.as_deref())).await;
         }
+        self.record(begun, Ending::refused(refusal)).await
     }
 
     /// Records a request that a door could not even read, and gives its answer.
@@ -137,7 +165,7 @@ impl Runtime {
         if !arguments.is_object() {
             return Err(CallError::new(codes::INVALID_ARGUMENTS, "The arguments must be a JSON object."));
         }
-        if depth(arguments) > MAX_DEPTH {
+        if json_depth(arguments) > MAX_DEPTH {
             let message = format!("The arguments can be nested at most {MAX_DEPTH} deep.");
             return Err(CallError::new(codes::INVALID_ARGUMENTS, message));
         }
@@ -158,14 +186,6 @@ impl Runtime {
             place: None,
         };
         Ok(Plan { invocation, context, gated: gated && allowed_by.is_none(), allowed_by })
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 

@@ -1,24 +1,50 @@
 //! Telling a call that is sent again from a new one.
 
-use serde_json::Value;
+use std::{collections::HashSet, sync::LazyLock};
 
-use super::{CallError, CallOptions, Ending, Outcome, RUN_WAIT, codes};
+use serde_json::Value;
+use sqlx::AnyConnection;
+
+use super::{CallError, CallOptions, codes, ledger::Start};
 use crate::{
-    Caller, Runtime,
+    Runtime,
     ids::{MINUTE, digest},
     now,
     records::Begun,
-    store::{StoreError, Tx, sql},
+    store::{Bulk, StoreError, Tx, sql},
 };
 
 /// How long after a call's end a repeat collects its outcome, if no request has carried that yet.
 const COLLECT_WINDOW: i64 = 10 * MINUTE;
+
+static MAY_REPEAT: LazyLock<Bulk> = LazyLock::new(|| {
+    Bulk::new(
+        4,
+        "SELECT column1 FROM (VALUES {rows}) AS given
+         WHERE EXISTS (SELECT 1 FROM calls WHERE fingerprint = column2 AND collected = 0)
+            OR EXISTS (SELECT 1 FROM calls WHERE caller_id = column3 AND idempotency_key = column4)",
+    )
+});
 
 /// The same for the same caller, tool and arguments, whatever the order of their keys.
 pub(super) fn fingerprint(begun: &Begun, arguments: &Value) -> String {
     let mut call = serde_json::json!([begun.caller_id, begun.tool, arguments]);
     call.sort_all_objects();
     digest(call.to_string())
+}
+
+/// The ids of those starts for which [`find_repeated`] may find something.
+pub(super) async fn may_repeat(
+    db: &mut AnyConnection,
+    starts: &[&Start],
+) -> Result<HashSet<String>, StoreError> {
+    let mut doubtful = HashSet::new();
+    for query in MAY_REPEAT.over(db, starts, |query, start| {
+        query.bind_all([&start.begun.id, &start.fingerprint, &start.begun.caller_id]).bind(start.key.as_ref())
+    }) {
+        doubtful.extend(query.all::<(String,)>(db).await?.into_iter().map(|(id,)| id));
+    }
+    Ok(doubtful)
 }
 
 /// The inner error refuses this call alone. The outer one has spoilt the whole turn.
@@ -52,37 +78,36 @@ pub(super) async fn find_repeated(
 }
 
 impl Runtime {
-    /// `refused` says that nothing ran. A repeat of a call that did run, before its tool was taken away, must
-    /// not be told so: its agent would do the write again.
-    pub(super) async fn refuse_unless_it_ran(
+    /// The call that a refused one repeats.
+    pub(super) async fn find_earlier(
         &self,
-        caller: &Caller,
-        begun: Begun,
+        begun: &Begun,
         arguments: &Value,
-        options: CallOptions,
-        refusal: CallError,
-    ) -> Outcome {
-        let (fingerprint, key) = (fingerprint(&begun, arguments), options.idempotency_key.clone());
-        let earlier = async {
-            let mut tx = self.0.store.write().await?;
-            let id = find_repeated(&mut tx, &caller.id, &fingerprint, key.as_deref()).await??;
+        options: &CallOptions,
+        must_have_run: bool,
+    ) -> Result<Option<String>, CallError> {
+        let start = Start {
+            begun: begun.clone(),
+            fingerprint: fingerprint(begun, arguments),
+            key: options.idempotency_key.clone(),
+            allowed_by: None,
+        };
+        // By a read first, so that a flood of refused calls takes nobody's turn at writing.
+        if may_repeat(&mut *self.0.store.read().await?, &[&start]).await?.is_empty() {
+            return Ok(None);
+        }
+        let mut tx = self.0.store.write().await?;
+        let mut id =
+            find_repeated(&mut tx, &begun.caller_id, &start.fingerprint, start.key.as_deref()).await??;
+        if must_have_run {
             let ran = sql(
                 "SELECT id FROM calls WHERE id = $1 AND heartbeat_at IS NOT NULL AND status <> 'refused'",
             );
-            let ran: Option<(String,)> = ran.bind(id).optional(&mut tx).await?;
-            if ran.is_some() {
-                tx.commit().await?;
-            }
-            Ok::<_, CallError>(ran)
-        };
-        // Bad arguments never ran, and are not worth a turn at writing.
-        if refusal.code != codes::INVALID_ARGUMENTS
-            && let Ok(Some((id,))) = earlier.await
-        {
-            return self
-                .wait_for(caller, &id, options.wait.unwrap_or(RUN_WAIT), options.request_tag.as_deref())
-                .await;
+            id = ran.bind(id).optional::<(String,)>(&mut tx).await?.map(|(id,)| id);
         }
-        self.record(begun, Ending::refused(refusal)).await
+        if id.is_some() {
+            tx.commit().await?;
+        }
+        Ok(id)
     }
 }

@@ -26,11 +26,11 @@ const RETRY: Duration = Duration::from_millis(500);
 
 impl Runtime {
     pub(super) async fn own(self, call: Owned, work: impl Future<Output = Ending>) {
-        let (began, id) = (Instant::now(), call.id.clone());
+        let id = call.id.clone();
         let _beating = self.0.heartbeats.begin(&id);
         let mut ending = work.await;
         ending.error = ending.error.as_ref().map(CallError::redacted);
-        let end = self.end_of(call, &ending, began.elapsed().as_micros() as i64);
+        let end = self.end_of(call, &ending);
         let kept = loop {
             match self.0.recorder.ledger.end(end.clone()).await {
                 Ok(kept) => break kept,
@@ -77,7 +77,7 @@ impl Runtime {
             let Some((caller_id, agent, tool, sealed)) = claimed else { return Ok(()) };
             tx.commit().await?;
             let work = self.clone().run_approved(id.clone(), tool.clone(), sealed);
-            self.0.running.spawn(self.clone().own(Owned { id, caller_id, agent, tool }, work));
+            self.0.running.spawn(self.clone().own(Owned { id, caller_id, agent, tool, began: Instant::now() }, work));
             Ok(())
         });
         futures::future::join_all(claims).await.into_iter().collect()

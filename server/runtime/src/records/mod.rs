@@ -39,8 +39,8 @@ pub(crate) struct Begun {
     pub(crate) agent: String,
     pub(crate) tool: String,
     pub(crate) arguments_preview: String,
+    pub(crate) clock: Instant,
     tool_exists: bool,
-    clock: Instant,
 }
 
 impl Begun {

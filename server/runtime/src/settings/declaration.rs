@@ -4,6 +4,15 @@ use std::{path::Path, time::Duration};
 
 use aihummer_model::Control;
 
+/// Whole days stay days, which humantime would turn into years and months with odd hours left over.
+pub fn spell_duration(span: Duration) -> String {
+    const DAY: u64 = 24 * 3600;
+    match span.as_secs() {
+        seconds if seconds > 0 && seconds % DAY == 0 => format!("{}d", seconds / DAY),
+        _ => humantime::format_duration(span).to_string(),
+    }
+}
+
 /// The one declaration of a setting. The page, the CLI, validation and the reference all come from it.
 #[derive(Debug)]
 pub struct Setting {
@@ -85,7 +94,7 @@ impl Kind {
                 };
                 let fits = humantime::parse_duration(&spelled).is_ok_and(|span| (min..=max).contains(&span));
                 fits.then_some(spelled).ok_or_else(|| {
-                    let [min, max] = [min, max].map(humantime::format_duration);
+                    let [min, max] = [min, max].map(spell_duration);
                     format!("a duration from {min} to {max}, such as 45s, 10m or 24h")
                 })
             }

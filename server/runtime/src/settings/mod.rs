@@ -10,7 +10,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use aihummer_model::{AdminError, Origin};
 use sqlx::AnyConnection;
 
-pub use declaration::{Kind, Setting};
+pub use declaration::{Kind, Setting, spell_duration};
 pub(crate) use environment::Environment;
 
 use crate::{Notifier, Tool, network, records::Secrets, runtime::Shared, store::sql};

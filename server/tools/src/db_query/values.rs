@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt::Write, sync::LazyLock};
 
+use aihummer_runtime::json_depth;
 use regex::{Captures, Regex};
 use serde_json::{Number, Value};
 
@@ -77,7 +78,7 @@ fn json(text: &str) -> Option<Value> {
         kept if kept.starts_with('"') || is_exact(kept) => kept.to_owned(),
         number => format!("\"{number}\""),
     });
-    serde_json::from_str(&exact).ok().filter(|value| depth(value) <= MAX_JSON_DEPTH)
+    serde_json::from_str(&exact).ok().filter(|value| json_depth(value) <= MAX_JSON_DEPTH)
 }
 
 /// Whether a double gives this number's digits back.
@@ -89,14 +90,6 @@ fn is_exact(number: &str) -> bool {
     match number.contains(['.', 'e', 'E']) {
         true => number.parse::<f64>().is_ok_and(|double| digits(&format!("{double:e}")) == digits(number)),
         false => exact_integer(number).is_some(),
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 
