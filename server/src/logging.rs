@@ -2,13 +2,15 @@
 
 use std::{io::IsTerminal, sync::OnceLock};
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use tracing_subscriber::EnvFilter;
 
 use crate::startup::Startup;
 
 const FORMAT: &str = "AIHUMMER_LOG_FORMAT";
-const DEFAULT_FILTER: &str = "error,aihummer=info,rmcp=off,chromiumoxide=off,html5ever=off";
+const FILTER: &str = "AIHUMMER_LOG";
+/// Under any filter, so that a misspelt one hides no error.
+const BASE_FILTER: &str = "error,rmcp=off,chromiumoxide=off,html5ever=off";
 
 static IS_JSON: OnceLock<bool> = OnceLock::new();
 
@@ -22,11 +24,12 @@ pub fn start(is_server: bool) -> anyhow::Result<()> {
         Some("json") => true,
         Some(other) => bail!("{FORMAT} expects text or json, not {other:?}."),
     };
-    let filter = variable("AIHUMMER_LOG").and_then(|filter| EnvFilter::try_new(filter).ok());
-    let default =
-        || if is_server { DEFAULT_FILTER.into() } else { format!("{DEFAULT_FILTER},aihummer::calls=off") };
+    let default = if is_server { "aihummer=info" } else { "aihummer=info,aihummer::calls=off" };
+    let wanted = variable(FILTER).unwrap_or(default.into());
+    let filter = EnvFilter::try_new(format!("{BASE_FILTER},{wanted}"))
+        .map_err(|_| anyhow!("{FILTER} expects a filter such as aihummer=debug, not {wanted:?}."))?;
     let log = tracing_subscriber::fmt()
-        .with_env_filter(filter.unwrap_or_else(|| default().into()))
+        .with_env_filter(filter)
         // It would report a log on a full disk with `eprintln!`, which panics then.
         .log_internal_errors(false)
         .with_writer(std::io::stderr);

@@ -41,8 +41,16 @@ fn main() -> ExitCode {
             .downcast_ref::<std::io::Error>()
             .is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe)
         {
-            logging::error(&format!("{error:#}"));
+            logging::error(&with_causes(&error));
         }
         ExitCode::FAILURE
     })
+}
+
+/// Many errors quote their cause, which is then not said again.
+fn with_causes(error: &anyhow::Error) -> String {
+    let causes = error.chain().map(ToString::to_string);
+    causes
+        .reduce(|said, cause| if said.contains(&cause) { said } else { format!("{said}: {cause}") })
+        .unwrap_or_default()
 }

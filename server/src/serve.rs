@@ -20,7 +20,7 @@ const REQUEST_DRAIN: Duration = Duration::from_secs(5);
 
 pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     let startup = Startup::read()?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = stop_signal()?;
     // Bound first, so that a second server on the same port leaves the first one's database as it is.
     let address = startup.address();
     let listener = (TcpListener::bind(&address).await)
@@ -39,14 +39,22 @@ pub async fn run(flags: Vec<String>) -> anyhow::Result<()> {
     let (router, site) = (http::router(runtime.clone(), library), http::Site::new(bound, startup.public_url));
     let mcp = mcp::Door::new(runtime.clone());
     let server = tokio::spawn(http::serve(listener, router, mcp, site, runtime.stopping()));
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    stop.await;
     runtime.stopping().cancel();
     drop(tokio::time::timeout(REQUEST_DRAIN, server).await);
     runtime.shut_down().await;
     Ok(())
+}
+
+/// SIGTERM or SIGINT. From this call on, neither kills the process.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }
 
 /// Which of the environment's values have no effect.

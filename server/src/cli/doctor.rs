@@ -48,8 +48,17 @@ pub async fn run(output: Output) -> anyhow::Result<ExitCode> {
     let mut findings = vec![check_server(&startup.address()).await];
     match Runtime::open(boot).await {
         Ok(runtime) => {
-            findings.extend(check_installation(&runtime, &startup, &key_file).await?);
-            findings.extend(check_tools(&runtime).await?);
+            if let Some(damage) = runtime.store().damage().await {
+                let remedy = "Stop the server, move the file away and run `aihummer restore`.";
+                let damage = damage.replace('\n', " ");
+                findings.push(
+                    Verdict::Failed
+                        .of("database", format!("{} is damaged: {damage}. {remedy}", runtime.database())),
+                );
+            } else {
+                findings.extend(check_installation(&runtime, &startup, &key_file).await?);
+                findings.extend(check_tools(&runtime).await?);
+            }
             runtime.shut_down().await;
         }
         Err(error) => findings.push(Verdict::Failed.of("database", error)),

@@ -40,6 +40,7 @@ impl Environment {
         if boot.serving.is_none() {
             return recorded.map_or_else(|| Self::read(boot, declared), Ok);
         }
+        let may_be_a_replica = recorded.is_some() && store.sqlite_file.is_none();
         let (own, recorded) = (Self::read(boot, declared)?, recorded.unwrap_or_default());
         let imported: Vec<(String,)> = sql("SELECT name FROM source_tools").all(&mut tx).await?;
         let names = tools.iter().map(|tool| &tool.spec().name).chain(imported.iter().map(|(name,)| name));
@@ -55,6 +56,12 @@ impl Environment {
             for setting in declared.iter().filter(|setting| own.value(setting) != recorded.value(setting)) {
                 let detail = own.value(setting).map_or("no longer set", |value| setting.shown(value));
                 record_change(&mut tx, SERVER, "setting.environment", setting.key, detail).await?;
+                if may_be_a_replica {
+                    tracing::warn!(
+                        "{} differs from the environment of the server that started before. Replicas must agree.",
+                        setting.key
+                    );
+                }
             }
             tx.commit().await?;
         }

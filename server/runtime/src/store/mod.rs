@@ -35,6 +35,17 @@ impl Store {
     pub async fn read(&self) -> Result<Pooled, StoreError> {
         Pooled::take(&self.readers).await
     }
+
+    /// The first fault in a SQLite file, which is read whole for it.
+    pub async fn damage(&self) -> Option<String> {
+        self.sqlite_file.as_ref()?;
+        let verdict =
+            async { sql("PRAGMA quick_check(1)").optional::<(String,)>(&mut *self.read().await?).await };
+        match verdict.await {
+            Ok(verdict) => verdict.map(|(verdict,)| verdict).filter(|verdict| verdict != "ok"),
+            Err(error) => Some(error.to_string()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -4,7 +4,7 @@ use axum::{Router, response::Html, routing::get};
 use futures::future::join_all;
 use serde_json::json;
 
-use crate::harness::{Agent, Install, Reply, Scene, Stub, assert_contains, eventually};
+use crate::harness::{Agent, Install, Postgres, Reply, Scene, Stub, assert_contains, eventually};
 
 #[tokio::test]
 async fn servers_that_start_together_on_an_empty_database_make_one_installation() {
@@ -18,6 +18,17 @@ async fn servers_that_start_together_on_an_empty_database_make_one_installation(
     }
     let changes = "SELECT slug FROM skills WHERE version <> 1";
     assert_eq!(install.sql(changes).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_replica_whose_environment_differs_says_so() {
+    let postgres = Postgres::start().await;
+    let install = Install::on(Some(&postgres.url)).await;
+    let gates = [("AIHUMMER_APPROVAL_TOOLS", "*")];
+    let servers =
+        [install.serve(&gates, &[]).await, install.serve(&gates, &[]).await, install.serve(&[], &[]).await];
+    let warned = servers.map(|server| server.log().contains("AIHUMMER_APPROVAL_TOOLS differs"));
+    assert_eq!(warned, [false, false, true]);
 }
 
 #[tokio::test]

@@ -33,6 +33,10 @@ pub struct Run {
     pub stderr: String,
 }
 
+pub async fn terminate(process: &Child) {
+    Command::new("sh").args(["-c", &format!("kill {}", process.id().unwrap())]).status().await.unwrap();
+}
+
 pub async fn run(command: &mut Command, stdin: &str) -> Run {
     let mut child = command.spawn().unwrap();
     drop(child.stdin.take().unwrap().write_all(stdin.as_bytes()).await);
@@ -213,11 +217,7 @@ impl Gateway {
 
     /// With SIGTERM; it must end well.
     pub async fn stop(&mut self) {
-        Command::new("sh")
-            .args(["-c", &format!("kill {}", self.process.id().unwrap())])
-            .status()
-            .await
-            .unwrap();
+        terminate(&self.process).await;
         assert!(self.process.wait().await.unwrap().success(), "{}", self.log());
     }
 

@@ -8,7 +8,7 @@ mod stub;
 use std::time::Duration;
 
 pub use agent::{Agent, Reply, http};
-pub use gateway::{Gateway, Install, Run, binary, run};
+pub use gateway::{Gateway, Install, Run, binary, run, terminate};
 pub use person::Person;
 pub use postgres::Postgres;
 pub use scene::Scene;

@@ -6,6 +6,7 @@ use std::{
     io::{Read, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
+    process::Stdio,
     sync::Arc,
 };
 
@@ -14,7 +15,7 @@ use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Executor, migrate::Migrator};
 
 use crate::harness::{
-    Agent, Gateway, Install, Postgres, Scene, Stub, assert_contains, eventually, http, run,
+    Agent, Gateway, Install, Postgres, Scene, Stub, assert_contains, eventually, http, run, terminate,
 };
 
 const SECRET: &str = "sk-only-in-the-vault";
@@ -282,4 +283,35 @@ async fn a_database_with_only_the_first_three_migrations_opens_whole_and_so_does
             migrations.iter().len()
         );
     }
+}
+
+#[tokio::test]
+async fn a_backup_says_to_keep_only_a_key_that_opens_it() {
+    let install = Install::new().await;
+    install.cli(&["agents", "create", "a"]).await;
+    let advice = async |name: &str| {
+        let made = install.try_cli(&["backup", install.scratch().join(name).to_str().unwrap()]).await;
+        assert_eq!(made.code, Some(0));
+        (made.stderr.contains("Keep a copy of"), made.stderr.contains("Find the key"))
+    };
+    assert_eq!(advice("right.zip").await, (true, false));
+    let key = install.data_dir().join("master.key");
+    fs::write(&key, "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=").unwrap();
+    assert_eq!(advice("wrong.zip").await, (false, true));
+    fs::remove_file(key).unwrap();
+    assert_eq!(advice("missing.zip").await, (false, true));
+}
+
+#[tokio::test]
+async fn a_backup_that_is_stopped_leaves_no_file() {
+    let (install, folder) = (Install::new().await, tempfile::tempdir().unwrap());
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut backup = install.command(&["backup", folder.path().join("b.zip").to_str().unwrap()]);
+    backup.env("AIHUMMER_DATABASE_URL", format!("postgres://a@{}/a", silent.local_addr().unwrap()));
+    let mut backup = backup.stderr(Stdio::null()).spawn().unwrap();
+    let _connection = silent.accept().await.unwrap();
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    terminate(&backup).await;
+    assert_eq!(backup.wait().await.unwrap().code(), Some(1));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }

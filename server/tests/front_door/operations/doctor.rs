@@ -1,11 +1,12 @@
 //! `doctor` and `completions`.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 
 use serde_json::Value;
+use sqlx::Connection;
 use tokio::process::Command;
 
-use crate::harness::{Gateway, Stub, assert_contains, binary, run};
+use crate::harness::{Gateway, Install, Stub, assert_contains, binary, run};
 
 struct Report(Option<i32>, Vec<Value>);
 
@@ -70,6 +71,23 @@ async fn the_doctor_checks_every_tool_names_the_fixes_and_fails_only_for_what_is
     ];
     Report::of(&gateway, &elsewhere).await.assert("database", "failed", "There is no database");
     assert!(!mistyped.exists());
+}
+
+#[tokio::test]
+async fn the_doctor_finds_a_damaged_sqlite_file() {
+    let mut gateway = Install::on(None).await.serve(&[], &[]).await;
+    gateway.stop().await;
+    let mut database = gateway.database().await;
+    let place = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'files'";
+    let place: i64 = sqlx::query_scalar(place).fetch_one(&mut database).await.unwrap();
+    // Closing the last connection moves the log into the file.
+    database.close().await.unwrap();
+    let file = std::fs::File::options().write(true).open(gateway.data_dir().join("aihummer.db")).unwrap();
+    file.write_all_at(&[0xff; 64], place as u64).unwrap();
+
+    let elsewhere = Stub::agreeable().await;
+    let report = Report::of(&gateway, &[("AIHUMMER_GATEWAY_ADDR", &elsewhere.address)]).await;
+    report.assert("database", "failed", "aihummer restore");
 }
 
 #[tokio::test]

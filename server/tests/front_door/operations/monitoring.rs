@@ -100,3 +100,17 @@ async fn the_log_is_json_on_request_and_names_each_call_but_none_of_its_words() 
     let refused = run(install.command(&["serve"]).env("AIHUMMER_LOG_FORMAT", "xml"), "").await;
     assert_contains(refused.stderr, "expects text or json");
 }
+
+#[tokio::test]
+async fn a_misspelt_log_filter_hides_no_fatal_error() {
+    let install = Install::new().await;
+    for (filter, said) in
+        [("warning", "32 bytes"), ("aihumer=debug", "32 bytes"), ("aihummer=loud", "AIHUMMER_LOG expects")]
+    {
+        let environment =
+            [("AIHUMMER_LOG", filter), ("AIHUMMER_LOG_FORMAT", "json"), ("AIHUMMER_MASTER_KEY", "short")];
+        let refused = run(install.command(&["serve"]).envs(environment), "").await;
+        assert_eq!(refused.code, Some(1));
+        assert_contains(refused.stderr, said);
+    }
+}

@@ -31,6 +31,7 @@ pub async fn back_up(mut boot: Boot, file: &File) -> Result<Transfer, BackupErro
     let (made_at, migrations) = (now(), schema::applied(&mut snapshot).await?);
     let key_check = if migrations.is_empty() { None } else { Vault::key_check(&mut snapshot).await? };
     let key_check = key_check.ok_or_else(|| BackupError::NothingThere(label.clone()))?;
+    let key_fits = Vault::for_check(boot.master_key.as_deref(), &boot.data_dir, &key_check).is_ok();
 
     let mut archive = ZipWriter::new(BufWriter::new(file));
     let options = (SimpleFileOptions::default().compression_method(CompressionMethod::Deflated))
@@ -53,7 +54,7 @@ pub async fn back_up(mut boot: Boot, file: &File) -> Result<Transfer, BackupErro
     archive.start_file(MANIFEST, options).map_err(io::Error::from)?;
     serde_json::to_writer_pretty(&mut archive, &manifest).map_err(io::Error::from)?;
     archive.finish().map_err(io::Error::from)?.flush()?;
-    Ok(Transfer { database: label, made_at, rows: manifest.rows.values().sum(), interrupted: None })
+    Ok(Transfer { database: label, made_at, rows: manifest.rows.values().sum(), interrupted: None, key_fits })
 }
 
 fn write_line(entry: &mut impl Write, row: &[Value]) -> io::Result<()> {

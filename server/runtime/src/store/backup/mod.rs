@@ -45,6 +45,9 @@ pub struct Transfer {
     /// The calls that were open in the backup, and that a restore has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interrupted: Option<u64>,
+    /// Whether the master key that this command was given opens the backup.
+    #[serde(skip)]
+    pub key_fits: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

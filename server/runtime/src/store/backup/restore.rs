@@ -92,6 +92,7 @@ pub async fn restore(mut boot: Boot, path: &Path, replace: bool) -> Result<Trans
         made_at: manifest.made_at,
         rows: manifest.rows.values().sum(),
         interrupted: Some(interrupted),
+        key_fits: true,
     })
 }
 
