@@ -18,6 +18,7 @@ mod memory_store;
 mod onec_query;
 mod own_process;
 mod pairing;
+mod program;
 mod query;
 mod search_knowledge;
 mod sources;

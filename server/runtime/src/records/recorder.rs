@@ -165,6 +165,9 @@ impl Runtime {
     }
 
     async fn write_batch(&self, entries: &[Entry]) -> Result<(), StoreError> {
+        if entries.iter().all(|entry| matches!(entry, Entry::Flush(_))) {
+            return Ok(());
+        }
         let mut tx = self.0.store.write().await?;
         let mut records = Vec::with_capacity(entries.len());
         for entry in entries {

@@ -16,6 +16,9 @@ fn is_distinctive(secret: &str) -> bool {
     secret.len() >= if secret.chars().all(char::is_alphabetic) { 16 } else { 8 }
 }
 
+/// A shorter one occurs in honest text.
+const LEAST_TOKEN_CHARS: usize = 8;
+
 const CREDENTIAL_WORDS: &str = "authorization|cookie|token|secret|passw(?:or)?d|api[-_]?key|pairing[-_]?code";
 
 static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i-u){CREDENTIAL_WORDS}")));
@@ -55,6 +58,11 @@ impl Secrets {
     /// Those of the values that have at least so many characters, distinctive or not.
     pub fn of(values: impl IntoIterator<Item = String>, least_chars: usize) -> Self {
         Self::default().and(values, least_chars)
+    }
+
+    /// With the tokens that a server has issued to the gateway.
+    pub fn and_tokens(self, tokens: Vec<String>) -> Self {
+        self.and(tokens, LEAST_TOKEN_CHARS)
     }
 
     pub(crate) fn and(mut self, values: impl IntoIterator<Item = String>, least_chars: usize) -> Self {

@@ -27,7 +27,6 @@ use crate::{
 /// For a call that was admitted just before its source was replaced, and has not started yet.
 const START_GRACE: Duration = Duration::from_secs(1);
 const MAX_PROBLEM_CHARS: usize = 600;
-const LEAST_TOKEN_CHARS: usize = 8;
 
 pub(super) struct Connection {
     pub(super) source_id: String,
@@ -116,12 +115,12 @@ impl Connection {
 
     /// For messages: the stored ones and those got since.
     pub(super) fn secrets(&self) -> Secrets {
-        self.config.secrets_in_messages().and(self.live.secrets(), LEAST_TOKEN_CHARS)
+        self.config.secrets_in_messages().and_tokens(self.live.secrets())
     }
 
     /// For what the source offers, which must come out as it did when the source was added.
     pub(super) fn secrets_in_definitions(&self) -> Secrets {
-        Secrets::new(self.config.secret_values().iter().chain(&self.live.secrets()))
+        self.config.secrets().and_tokens(self.live.secrets())
     }
 
     async fn stop_watching(&self) {

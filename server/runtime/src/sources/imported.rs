@@ -172,7 +172,7 @@ impl Invocation for ImportedCall {
             inner.run(context).await
         };
         let outcome = ran.await;
-        let tokens = Secrets::new(connection.live.secrets().iter());
+        let tokens = Secrets::default().and_tokens(connection.live.secrets());
         let mut result = outcome.map_err(|error| error.reworded(|words| tokens.masked(words)))?;
         if connection.config.kind == SourceKind::Mcp {
             let has_output_schema =

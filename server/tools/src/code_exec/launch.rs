@@ -7,8 +7,9 @@ use tokio::process::Command;
 use super::{
     filter,
     sandbox::{Job, WORK},
-    view::{SYSTEM_PATH, find_program},
+    view::SYSTEM_PATH,
 };
+use crate::program::find_program;
 
 /// What the sandbox says on its control socket when it waits for its files.
 pub(super) const READY: &str = "ready\n";
@@ -59,7 +60,7 @@ const ENVIRONMENT: [(&str, &str); 8] = [
 const RESERVED_BYTES: u64 = 256 << 20;
 
 pub(super) fn bubblewrap() -> Option<PathBuf> {
-    find_program(env::var_os("PATH").unwrap_or_else(|| SYSTEM_PATH.into()), "bwrap")
+    find_program("bwrap", env::var_os("PATH").unwrap_or_else(|| SYSTEM_PATH.into()))
 }
 
 pub(super) fn command(job: &Job) -> Result<Command, String> {
@@ -68,7 +69,7 @@ pub(super) fn command(job: &Job) -> Result<Command, String> {
     let (limits, interpreter) = (&job.limits, job.language.interpreter());
 
     // By its full path: to search another PATH, the standard library would fork, and so copy the gateway's page tables.
-    let mut command = Command::new(find_program(SYSTEM_PATH, "bash").ok_or("bash is not installed")?);
+    let mut command = Command::new(find_program("bash", SYSTEM_PATH).ok_or("bash is not installed")?);
     command.env_clear().env("PATH", SYSTEM_PATH).current_dir("/").process_group(0).kill_on_drop(true);
     // Given a socket as its input, bash would read start-up files but for --norc.
     command.args(["--norc", "-c", OUTSIDE, &filter, "setpriv", "--inh-caps=-all"]);

@@ -11,6 +11,7 @@ use std::{
 use aihummer_runtime::Setup;
 
 use super::settings::{self, FOLDERS};
+use crate::program::find_program;
 
 pub(super) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -52,7 +53,7 @@ impl View {
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        find_program(self.path(), name).is_some()
+        find_program(name, self.path()).is_some()
     }
 
     /// As arguments of bubblewrap.
@@ -117,8 +118,4 @@ fn reachable_part<'a>(base: &Path, rest: &'a Path) -> &'a Path {
 
 fn resolve(folder: &Path) -> Result<PathBuf, String> {
     fs::canonicalize(folder).map_err(|error| format!("{} cannot be opened: {error}", folder.display()))
-}
-
-pub(super) fn find_program(path: impl AsRef<std::ffi::OsStr>, name: &str) -> Option<PathBuf> {
-    env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_absolute() && file.is_file())
 }

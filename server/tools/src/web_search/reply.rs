@@ -1,10 +1,10 @@
 //! SearXNG's answer. Its fields drift from version to version, so each is read on its own.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use aihummer_egress::Response;
 use aihummer_runtime::ToolError;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{Arguments, DEFAULT_LIMIT};
 use crate::web::{self, excerpt};
@@ -13,22 +13,21 @@ const TITLE_CHARS: usize = 200;
 const SNIPPET_CHARS: usize = 500;
 const MAX_EXTRAS: usize = 5;
 
-pub(super) struct Reply(Value);
+/// Only the items that are shown get parsed, as an instance may send hundreds.
+pub(super) struct Reply<'a>(HashMap<String, &'a RawValue>);
 
-impl Reply {
-    pub fn read(response: &Response) -> Option<Self> {
-        serde_json::from_slice(&response.body)
-            .ok()
-            .filter(|reply: &Value| reply["results"].is_array())
-            .map(Self)
+impl<'a> Reply<'a> {
+    pub fn read(response: &'a Response) -> Option<Self> {
+        let reply = Self(serde_json::from_slice(&response.body).ok()?);
+        reply.0.get("results")?.get().starts_with('[').then_some(reply)
     }
 
     pub fn into_result(self, arguments: &Arguments, max_chars: usize) -> Result<Value, ToolError> {
         let answers: Vec<String> = self.list("answers").filter_map(answer).take(MAX_EXTRAS).collect();
-        let mut seen = HashSet::new();
+        let (limit, mut seen) = (arguments.limit.unwrap_or(DEFAULT_LIMIT) as usize, HashSet::new());
         // A Wikipedia hit may be only among the infoboxes.
         let hits = self.list("infoboxes").filter_map(infobox).chain(self.list("results").filter_map(hit));
-        let hits: Vec<Value> = hits.filter(|hit| seen.insert(hit["url"].to_string())).collect();
+        let hits: Vec<Value> = hits.filter(|hit| seen.insert(hit["url"].to_string())).take(limit).collect();
 
         let failed: Vec<String> = self.list("unresponsive_engines").map(failed_engine).take(20).collect();
         let is_empty = hits.is_empty() && answers.is_empty();
@@ -41,38 +40,38 @@ impl Reply {
             return Err(ToolError::failed("search_engines_failed", message));
         }
 
-        let limit = arguments.limit.unwrap_or(DEFAULT_LIMIT) as usize;
-        let wanted = hits.len().min(limit);
-        let results = web::fitting(hits.into_iter().take(limit), max_chars);
+        let wanted = hits.len();
+        let results = web::fitting(hits.into_iter(), max_chars);
         let note = web::join_notes([
             is_empty.then(|| why_empty(arguments).into()),
             (results.len() < wanted)
                 .then(|| "More results did not fit. Narrow the query to see others.".into()),
         ]);
-        let suggestions = self.list("corrections").chain(self.list("suggestions")).filter_map(Value::as_str);
-        let suggestions = suggestions.map(|text| excerpt(text, TITLE_CHARS)).take(MAX_EXTRAS).collect();
+        let suggestions = self.list("corrections").chain(self.list("suggestions"));
+        let suggestions = suggestions.filter_map(|text| Some(excerpt(text.as_str()?, TITLE_CHARS)));
         let unless_empty = |list: Vec<String>| Some(list).filter(|list| !list.is_empty());
         Ok(web::without_nulls(json!({
             "results": results,
             "answers": unless_empty(answers),
-            "suggestions": unless_empty(suggestions),
+            "suggestions": unless_empty(suggestions.take(MAX_EXTRAS).collect()),
             "failed_engines": unless_empty(failed),
             "note": note,
         })))
     }
 
-    fn list(&self, key: &str) -> impl Iterator<Item = &Value> {
-        self.0[key].as_array().into_iter().flatten()
+    fn list(&self, key: &str) -> impl Iterator<Item = Value> {
+        let items = self.0.get(key).and_then(|list| serde_json::from_str::<Vec<&RawValue>>(list.get()).ok());
+        items.into_iter().flatten().filter_map(|item| serde_json::from_str(item.get()).ok())
     }
 }
 
-fn hit(result: &Value) -> Option<Value> {
-    entry(&result["title"], &result["url"], result)
+fn hit(result: Value) -> Option<Value> {
+    entry(&result["title"], &result["url"], &result)
 }
 
-fn infobox(infobox: &Value) -> Option<Value> {
-    entry(&infobox["infobox"], &infobox["id"], infobox)
-        .or_else(|| entry(&infobox["infobox"], &infobox["urls"][0]["url"], infobox))
+fn infobox(infobox: Value) -> Option<Value> {
+    entry(&infobox["infobox"], &infobox["id"], &infobox)
+        .or_else(|| entry(&infobox["infobox"], &infobox["urls"][0]["url"], &infobox))
 }
 
 fn entry(title: &Value, url: &Value, source: &Value) -> Option<Value> {
@@ -86,12 +85,12 @@ fn entry(title: &Value, url: &Value, source: &Value) -> Option<Value> {
 }
 
 /// Once a string, now an object; one for the weather or a translation has no `answer` and goes as it is.
-fn answer(answer: &Value) -> Option<String> {
+fn answer(answer: Value) -> Option<String> {
     let text = answer.as_str().or(answer["answer"].as_str()).map_or_else(|| answer.to_string(), String::from);
     (!answer.is_null()).then(|| excerpt(&text, SNIPPET_CHARS))
 }
 
-fn failed_engine(pair: &Value) -> String {
+fn failed_engine(pair: Value) -> String {
     let [engine, reason] = [0, 1].map(|place| excerpt(pair[place].as_str().unwrap_or("unknown"), 60));
     format!("{engine} ({reason})")
 }

@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use super::{cdp::MAX_MESSAGE_BYTES, running::Engine};
-use crate::{browser::CHROMIUM_PATH, web};
+use crate::{browser::CHROMIUM_PATH, program::find_program, web};
 
 const PROGRAMS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -81,17 +81,9 @@ pub(super) struct Recipe {
 
 impl Recipe {
     pub fn find(setup: &Setup) -> Option<Self> {
-        let is_program = |path: &PathBuf| {
-            path.is_absolute()
-                && path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-        };
-        let named = setup.settings.text(&CHROMIUM_PATH);
-        let program = match named {
-            "" => env::split_paths(&env::var_os("PATH")?)
-                .flat_map(|folder| PROGRAMS.map(|name| folder.join(name)))
-                .find(is_program),
-            _ => Some(named.into()).filter(is_program),
-        };
+        let (named, path) = (setup.settings.text(&CHROMIUM_PATH), env::var_os("PATH").unwrap_or_default());
+        let names = if named.is_empty() { &PROGRAMS[..] } else { &[named] };
+        let program = names.iter().find_map(|name| find_program(name, &path));
         Some(Self { program: program?, named: named.into(), ca_file: setup.settings.text(&CA_FILE).into() })
     }
 

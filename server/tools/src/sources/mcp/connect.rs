@@ -1,12 +1,6 @@
 //! Opening a session with the server that a source names.
 
-use std::{
-    env,
-    ffi::OsString,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{env, ffi::OsString, sync::Arc};
 
 use aihummer_runtime::{Setup, SourceConfig, network::AIRGAPPED};
 use parking_lot::Mutex;
@@ -22,6 +16,7 @@ use super::{
     stdio::Process,
     wire::{Fault, Transport},
 };
+use crate::program::find_program;
 use crate::sources::credentials::Authorizer;
 
 /// Every child process of every source.
@@ -98,16 +93,5 @@ impl Connector {
             ))
         })?;
         Ok(Launch { program, arguments: arguments.to_vec(), environment })
-    }
-}
-
-fn find_program(name: &str, path: OsString) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.is_absolute()
-            && path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    match name.contains('/') {
-        true => Some(Path::new(name).into()).filter(is_program),
-        false => env::split_paths(&path).map(|folder| folder.join(name)).find(is_program),
     }
 }

@@ -21,8 +21,6 @@ const USEFUL_HEADERS: [&str; 9] = [
     "x-total-count",
 ];
 const MAX_HEADER_CHARS: usize = 2_000;
-/// A shorter one occurs in honest text.
-const LEAST_TOKEN_CHARS: usize = 8;
 
 /// `offset` is None for a request that cannot be sent again. That has happened by now, so for it this never fails.
 pub(super) async fn present(
@@ -56,7 +54,7 @@ pub(super) async fn present(
             let compact = parsed.as_ref().filter(|_| is_long).map(Value::to_string);
             // The caller hides OAuth tokens too, but would not know one that a cut has split.
             let mut whole = compact.unwrap_or(text.content);
-            let tokens = Secrets::of(tokens, LEAST_TOKEN_CHARS);
+            let tokens = Secrets::default().and_tokens(tokens);
             if tokens.occur_in(&whole) {
                 whole = tokens.masked(whole);
                 without_tokens = Some(whole.clone());
