@@ -1,21 +1,31 @@
 //! HTTP requests with capped time, redirects and size.
 
-use std::{error::Error, io, sync::Arc, time::Duration};
+use std::{
+    error::Error,
+    io,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header, uri::PathAndQuery};
 use http_body_util::{BodyExt, Full};
-use hyper_util::client::legacy::connect::capture_connection;
 use percent_encoding::percent_decode_str;
 use tokio::time::{Instant, timeout_at};
-use tower::ServiceExt;
+use tower::{ServiceExt, service_fn};
 use tower_http::decompression::Decompression;
 use url::{Position, Url};
 
-use crate::{DialError, Egress, Refusal, Reuse, Target, Who, guard::Era, transport::Transport};
+use crate::{
+    DialError, Egress, Refusal, Reuse, Target, Who,
+    pool::Way,
+    transport::{Message, Transport},
+};
 
 const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; aihummer/", env!("CARGO_PKG_VERSION"), ")");
+
+const USUAL_HEADERS: usize = 12;
 
 /// Any header can hold a credential, so only these follow a redirect to another origin.
 const HARMLESS_HEADERS: [HeaderName; 4] =
@@ -126,15 +136,24 @@ impl Egress {
         Err(failed(HttpFailure::TooManyRedirects(request.max_redirects)))
     }
 
-    /// What comes before any sending. It gives the pools to send with.
-    pub(crate) fn admit(&self, request: &mut Request, who: Who) -> Result<Arc<Era>, HttpError> {
+    /// What comes before any sending.
+    pub(crate) fn admit(
+        &self,
+        request: &mut Request,
+        who: Who,
+        reuse: Reuse,
+    ) -> Result<Transport, HttpError> {
         let unsent = |failure| HttpError { failure, maybe_sent: false };
         if let Some(credentials) = take_credentials(&mut request.url) {
             request.headers.entry(header::AUTHORIZATION).or_insert(credentials);
         }
         let target = Target::of(&request.url).map_err(|_| unsent(HttpFailure::BadUrl))?;
         let era = self.screen(&target, who).and_then(|()| self.era(&target));
-        era.map_err(|refusal| unsent(DialError::from(refusal).into()))
+        let era = era.map_err(|refusal| unsent(DialError::from(refusal).into()))?;
+        Ok(Transport {
+            pool: Arc::downgrade(&era.pool),
+            way: Way { target, is_tls: request.url.scheme() == "https", who, reuse },
+        })
     }
 
     /// One request and its response.
@@ -144,11 +163,14 @@ impl Egress {
         who: Who,
         deadline: Instant,
     ) -> Result<Response, HttpError> {
-        let era = self.admit(request, who)?;
-        let carry = |reuse| request.carry(era.pools.transport(who, reuse), deadline);
         let is_sent_once = request.writes() && !request.is_repeatable;
-        match carry(if is_sent_once { Reuse::WarmConnection } else { Reuse::KeptConnection }).await {
-            Err((_, Stage::Unanswered)) if !is_sent_once => Box::pin(carry(Reuse::Never)).await,
+        let reuse = if is_sent_once { Reuse::WarmConnection } else { Reuse::KeptConnection };
+        let transport = self.admit(request, who, reuse)?;
+        match request.carry(self, transport, deadline).await {
+            Err((_, Stage::Unanswered)) if !is_sent_once => {
+                let transport = self.admit(request, who, Reuse::Never)?;
+                Box::pin(request.carry(self, transport, deadline)).await
+            }
             outcome => outcome,
         }
         .map_err(|(error, _)| error)
@@ -166,7 +188,7 @@ impl Request {
         Self {
             method,
             url,
-            headers: HeaderMap::new(),
+            headers: HeaderMap::with_capacity(USUAL_HEADERS),
             body: Bytes::new(),
             max_redirects: 10,
             max_bytes: 10 << 20,
@@ -205,33 +227,39 @@ impl Request {
         self.headers = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
     }
 
-    pub(crate) fn message(&self) -> Option<http::Request<Full<Bytes>>> {
-        let mut message = http::Request::new(Full::new(self.body.clone()));
-        *message.method_mut() = self.method.clone();
-        *message.uri_mut() = self.url[..Position::AfterQuery].parse().ok().filter(|_| is_web(&self.url))?;
-        let headers = message.headers_mut();
-        headers.clone_from(&self.headers);
+    pub(crate) fn into_message(self) -> Result<Message, HttpError> {
+        let Self { method, url, mut headers, body, .. } = self;
+        let path = PathAndQuery::try_from(&url[Position::BeforePath..Position::AfterQuery]);
+        let host = HeaderValue::from_str(&url[Position::BeforeHost..Position::AfterPort]);
+        let (true, Ok(path), Ok(host)) = (is_web(&url), path, host) else {
+            return Err(HttpError { failure: HttpFailure::BadUrl, maybe_sent: false });
+        };
+        headers.entry(header::HOST).or_insert(host);
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        if matches!(self.method, Method::POST | Method::PUT | Method::PATCH) {
+        if matches!(method, Method::POST | Method::PUT | Method::PATCH) {
             // hyper leaves it out for an empty body, and many servers then answer 411.
-            headers.insert(header::CONTENT_LENGTH, self.body.len().into());
+            headers.insert(header::CONTENT_LENGTH, body.len().into());
         }
-        Some(message)
+        let mut message = Message::new(Full::new(body));
+        (*message.method_mut(), *message.uri_mut(), *message.headers_mut()) = (method, path.into(), headers);
+        Ok(message)
     }
 
-    async fn carry(&self, transport: Transport, deadline: Instant) -> Result<Response, (HttpError, Stage)> {
-        let bad_url = || (HttpError { failure: HttpFailure::BadUrl, maybe_sent: false }, Stage::Other);
-        let mut message = self.message().ok_or_else(bad_url)?;
-        let connection = capture_connection(&mut message);
-        let mut stage = Stage::Other;
+    async fn carry(
+        &self,
+        egress: &Egress,
+        transport: Transport,
+        deadline: Instant,
+    ) -> Result<Response, (HttpError, Stage)> {
+        let message = self.clone().into_message().map_err(|error| (error, Stage::Other))?;
+        let (mut stage, maybe_sent) = (Stage::Other, AtomicBool::new(false));
         let exchange = async {
-            let answer = Decompression::new(transport).oneshot(message).await.map_err(|error| {
-                let failure = failure_of(&error);
+            let send = service_fn(|message| egress.transmit(&transport, message, &maybe_sent));
+            let answer = Decompression::new(send).oneshot(message).await.inspect_err(|failure| {
                 if matches!(failure, HttpFailure::Broken(_)) {
                     stage = Stage::Unanswered;
                 }
-                failure
             })?;
             let (http::response::Parts { status, headers, .. }, body) = answer.into_parts();
             let url = self.url.clone();
@@ -252,9 +280,7 @@ impl Request {
         };
         let outcome =
             timeout_at(deadline, exchange).await.unwrap_or(Err(HttpFailure::TimedOut(self.time_limit)));
-        outcome.map_err(|failure| {
-            (HttpError { failure, maybe_sent: connection.connection_metadata().is_some() }, stage)
-        })
+        outcome.map_err(|failure| (HttpError { failure, maybe_sent: maybe_sent.into_inner() }, stage))
     }
 }
 

@@ -11,10 +11,10 @@ use parking_lot::Mutex;
 use crate::{
     Policy, Reason, Refusal, Target, Who,
     connection::Link,
+    pool::Pool,
     ranges::destination,
     resolver::{Resolver, SystemResolver},
     tls::{self, Trust},
-    transport::Pools,
 };
 
 /// A cheap handle: clones share their rules and connections.
@@ -39,7 +39,7 @@ pub(crate) struct State {
 pub(crate) struct Era {
     pub policy: Policy,
     pub trust: Trust,
-    pub pools: Pools,
+    pub pool: Arc<Pool>,
 }
 
 enum Protected {
@@ -71,7 +71,7 @@ impl Egress {
         if state.era.as_ref().is_some_and(|era| era.policy == policy) {
             return;
         }
-        let era = Era { trust: Trust::new(policy.ca_file.clone()), pools: Pools::new(self), policy };
+        let era = Era { trust: Trust::new(policy.ca_file.clone()), pool: Pool::new(), policy };
         let previous = state.era.replace(Arc::new(era));
         state.sweep();
         // Its pooled connections take the lock as they go.

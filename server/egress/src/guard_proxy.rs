@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{Connection, DialError, Egress, Protection, Target, Who, transport::target_of};
+use crate::{Connection, DialError, Egress, Protection, Target, Who};
 
 const REMEMBERED_FAILURES: usize = 256;
 const HOP_BY_HOP: [&str; 6] =
@@ -119,7 +119,8 @@ impl Relay {
         if !is_tunnel && request.uri().scheme() != Some(&Scheme::HTTP) {
             return Err(DialError::BadHost);
         }
-        let target = target_of(request.uri())?;
+        let uri = request.uri();
+        let target = Target::new(uri.host().ok_or(DialError::BadHost)?, uri.port_u16().unwrap_or(80))?;
         let reply = match self.egress.dial(&target, Who::Model).await {
             Ok(upstream) if is_tunnel => Ok(self.tunnel(request, upstream)),
             Ok(upstream) => self

@@ -40,23 +40,41 @@ impl Wake for Bell {
     }
 }
 
-/// Polls `work` again at once if it was woken while it was being polled.
-pub async fn in_place<T>(work: impl Future<Output = T>) -> T {
-    let (mut work, bell) = (pin!(work), Arc::new(Bell::default()));
-    let waker = Waker::from(bell.clone());
-    poll_fn(|task| {
+/// Stands between a task and the work that it polls.
+pub(crate) struct InPlace {
+    bell: Arc<Bell>,
+    waker: Waker,
+}
+
+impl InPlace {
+    pub fn new() -> Self {
+        let bell = Arc::new(Bell::default());
+        Self { waker: bell.clone().into(), bell }
+    }
+
+    /// Once `work` is ready, nothing that it left behind wakes the task.
+    pub fn poll<T>(&self, task: &Context, mut work: impl FnMut(&mut Context) -> Poll<T>) -> Poll<T> {
+        let Self { bell, waker } = self;
         bell.task.register(task.waker());
         for _ in 0..MAX_POLLS {
             bell.state.swap(POLLING, SeqCst);
-            let outcome = work.as_mut().poll(&mut Context::from_waker(&waker));
+            let outcome = work(&mut Context::from_waker(waker));
+            if outcome.is_ready() {
+                bell.task.take();
+            }
             if bell.state.swap(WAITING, SeqCst) == POLLING || outcome.is_ready() {
                 return outcome;
             }
         }
         task.waker().wake_by_ref();
         Poll::Pending
-    })
-    .await
+    }
+}
+
+/// Polls `work` again at once if it was woken while it was being polled.
+pub async fn in_place<T>(work: impl Future<Output = T>) -> T {
+    let (mut work, in_place) = (pin!(work), InPlace::new());
+    poll_fn(|task| in_place.poll(task, |context| work.as_mut().poll(context))).await
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::{fmt, net::IpAddr, path::PathBuf};
 use crate::{AllowList, CompanyProxy, Range, Target, classify, ranges::destination, target::Host};
 
 /// Who chose an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Who {
     /// The model: public addresses and the allow-list. Air-gapped, only the allow-list.
     Model,

@@ -1,5 +1,7 @@
 //! HTTP requests whose answers are read as they come.
 
+use std::sync::atomic::AtomicBool;
+
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use http_body_util::BodyExt;
@@ -18,11 +20,11 @@ impl Egress {
         who: Who,
         reuse: Reuse,
     ) -> Result<http::Response<Chunks>, HttpError> {
-        let transport = self.admit(&mut request, who)?.pools.transport(who, reuse);
-        let message =
-            request.message().ok_or(HttpError { failure: HttpFailure::BadUrl, maybe_sent: false })?;
-        let response = (transport.request(message).await)
-            .map_err(|error| HttpError { failure: failure_of(&error), maybe_sent: !error.is_connect() })?;
+        let transport = self.admit(&mut request, who, reuse)?;
+        let (message, maybe_sent) = (request.into_message()?, AtomicBool::new(false));
+        let response = self.transmit(&transport, message, &maybe_sent).await;
+        let response =
+            response.map_err(|failure| HttpError { failure, maybe_sent: maybe_sent.into_inner() })?;
         Ok(response.map(|body| body.into_data_stream().map_err(|error| failure_of(&error)).boxed()))
     }
 }

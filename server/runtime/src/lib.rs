@@ -46,6 +46,6 @@ pub use sources::{
     MAX_OPERATIONS, NewSource, Operation, RELAYED_WITHHELD, Reporter, SourceConfig, ToolSource, is_relayed,
     may_hold_a_secret, read_command,
 };
-pub use text::{did_you_mean, json_depth, not_found, read_prose};
+pub use text::{did_you_mean, json_depth, json_text, not_found, read_prose};
 pub use tool::*;
 pub use users::{Login, User};

@@ -20,6 +20,11 @@ pub(crate) fn shorten(text: &str, chars: usize) -> String {
     }
 }
 
+/// As `to_string` gives it, without that one's way through a formatter for every piece.
+pub fn json_text(value: &Value) -> String {
+    serde_json::to_string(value).expect("a value's keys are strings")
+}
+
 pub fn json_depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(json_depth).max().unwrap_or(0),

@@ -88,7 +88,7 @@ impl PlainCall {
         let Some(name) = params.name else {
             return list(runtime, caller, &id, is_modern).await.into_response();
         };
-        let options = CallOptions { request_tag: Some(json!(id).to_string()), ..CallOptions::default() };
+        let options = CallOptions { request_tag: serde_json::to_string(&id).ok(), ..CallOptions::default() };
         let outcome = runtime.call_as(caller, &name, params.arguments.into(), options).await;
         let mut result: CallToolResult = result::of(runtime, caller, outcome).await;
         result.result_type = result.result_type.filter(|_| is_modern);

@@ -1,7 +1,7 @@
 //! An outcome as the result of `tools/call`.
 
 use aihummer_model::CallStatus;
-use aihummer_runtime::{Caller, FileAccess, Outcome, RELAYED_WITHHELD, Runtime, is_relayed};
+use aihummer_runtime::{Caller, FileAccess, Outcome, RELAYED_WITHHELD, Runtime, is_relayed, json_text};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Deserialize;
@@ -27,8 +27,9 @@ pub(super) async fn of(runtime: &Runtime, caller: &Caller, mut outcome: Outcome)
     for file in result.get("file").into_iter().chain(result["files"].as_array().into_iter().flatten()) {
         media.extend(inline(runtime, caller, file, &mut room).await);
     }
-    let mut answer = CallToolResult::structured(result);
+    let mut answer = CallToolResult::success(vec![ContentBlock::text(json_text(&result))]);
     answer.content.extend(media);
+    answer.structured_content = Some(result);
     answer
 }
 

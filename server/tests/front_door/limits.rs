@@ -1,9 +1,9 @@
 //! One agent cannot starve the others, and writes that share a commit stay apart.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::Router;
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
@@ -101,6 +101,22 @@ async fn a_repeat_past_a_limit_joins_its_call_and_is_not_told_that_nothing_ran()
     assert_eq!((repeat.status(), repeat.id()), ((200, "done"), running.id()));
     scene.keyed("another", "keyed").await.assert_error(429, "refused", "1 calls a minute");
     assert_eq!(scene.paid(), ["keyed"]);
+}
+
+#[tokio::test]
+async fn a_repeat_past_a_limit_joins_a_call_whose_start_is_still_being_committed() {
+    let (bank, _release) = Stub::holding().await;
+    let scene = Scene::with(bank).await;
+    scene.gateway.set("AIHUMMER_APPROVAL_TOOLS", "none").await;
+    scene.gateway.set("AIHUMMER_AGENT_MAX_RUNNING", "1").await;
+    let lock = scene.gateway.hold_write_lock().await;
+    let after = async |millis| tokio::time::sleep(Duration::from_millis(millis)).await;
+    let (first, repeat, ()) = tokio::join!(
+        scene.keyed("k", "once"),
+        after(700).then(|()| scene.keyed("k", "once")),
+        after(1400).map(|()| drop(lock)),
+    );
+    assert_eq!((repeat.status(), repeat.id()), ((202, "running"), first.id()));
 }
 
 #[tokio::test]

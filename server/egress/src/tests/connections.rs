@@ -1,14 +1,7 @@
-use http::Method;
 use tokio::io::AsyncWriteExt;
 
 use super::*;
-use crate::{HttpFailure, Request};
-
-const OK: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
-
-fn request(method: Method, address: SocketAddr) -> Request {
-    Request::new(method, format!("http://{address}/").parse().unwrap())
-}
+use crate::HttpFailure;
 
 #[tokio::test]
 async fn dial_connects_to_the_answer_that_it_judged() {

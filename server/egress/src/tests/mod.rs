@@ -2,6 +2,7 @@
 
 mod addresses;
 mod connections;
+mod pool;
 mod proxies;
 mod rules;
 
@@ -13,13 +14,14 @@ use std::{
 };
 
 use async_trait::async_trait;
+use http::Method;
 use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     net::TcpListener,
 };
 
-use crate::{DialError, Egress, Policy, Reason, Target, Who, resolver::Resolver};
+use crate::{DialError, Egress, Policy, Reason, Request, Target, Who, resolver::Resolver};
 
 const PUBLIC: &str = "93.184.216.34";
 
@@ -70,6 +72,12 @@ async fn verdict(egress: &Egress, host: &str, port: u16, who: Who) -> Option<Rea
         Err(DialError::Refused(refusal)) => Some(refusal.reason),
         Err(other) => panic!("{host}: {other}"),
     }
+}
+
+const OK: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
+
+fn request(method: Method, address: SocketAddr) -> Request {
+    Request::new(method, format!("http://{address}/").parse().unwrap())
 }
 
 async fn listen() -> (TcpListener, SocketAddr) {

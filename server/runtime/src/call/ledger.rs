@@ -56,6 +56,8 @@ type Handover = Option<oneshot::Sender<Outcome>>;
 enum Step {
     Start(Arc<Start>, oneshot::Sender<Repeated>),
     End(Arc<End>, oneshot::Sender<Result<Kept, StoreError>>),
+    /// Answered once the steps before it are.
+    Mark(oneshot::Sender<()>),
 }
 
 pub(super) struct Start {
@@ -115,6 +117,11 @@ impl Ledger {
         self.submit(|reply| Step::End(end, reply)).await?
     }
 
+    /// Returns once the starts that have been submitted can be read.
+    pub(super) async fn catch_up(&self) -> Result<(), StoreError> {
+        self.submit(Step::Mark).await
+    }
+
     async fn submit<T>(&self, step: impl FnOnce(oneshot::Sender<T>) -> Step) -> Result<T, StoreError> {
         let (reply, replied) = oneshot::channel();
         self.0.send(step(reply)).map_err(writer_gone)?;
@@ -132,13 +139,18 @@ impl Runtime {
 
     pub(crate) async fn keep_ledger(self, LedgerQueue(mut queue): LedgerQueue) {
         while let Some(first) = queue.recv().await {
-            let tx = self.0.store.write().await;
+            if let Step::Mark(reply) = first {
+                reply.send(()).ok();
+                continue;
+            }
+            let (tx, mut marks) = (self.0.store.write().await, Vec::new());
             let (mut starts, mut ends) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
             let waiting = std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok()));
             for step in waiting.take(MAX_STEPS_IN_COMMIT) {
                 match step {
                     Step::Start(start, reply) => starts.extend([(start, reply)]),
                     Step::End(end, reply) => ends.extend([(end, reply)]),
+                    Step::Mark(reply) => marks.push(reply),
                 }
             }
             match async { self.commit_steps(tx?, &starts.0, &ends.0).await }.await {
@@ -151,6 +163,7 @@ impl Runtime {
                     answer(ends.1, repeat_with(|| Err(error.clone())));
                 }
             }
+            answer(marks, repeat_with(|| ()));
         }
     }
 

@@ -27,7 +27,7 @@ impl Runtime {
         };
 
         let patience = context.run_wait();
-        let (caller, request_tag) = (context.caller.clone(), context.options.request_tag.clone());
+        let cancelled = self.read_is_cancelled(&context.caller, context.options.request_tag.as_deref());
         let mut work = Box::pin(async move { execute(invocation, &context).await });
         let stopping = async {
             self.0.stopping.cancelled().await;
@@ -36,7 +36,7 @@ impl Runtime {
         tokio::select! {
             biased;
             ending = &mut work => return slot.end(ending),
-            () = self.until_read_is_cancelled(&caller, request_tag.as_deref()) => {
+            () = cancelled => {
                 return slot.end(Ending::because(CallStatus::Withdrawn, "The caller cancelled it."));
             }
             () = tokio::time::sleep(patience) => {}

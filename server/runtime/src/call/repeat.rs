@@ -92,6 +92,7 @@ impl Runtime {
             key: options.idempotency_key.clone(),
             allowed_by: None,
         };
+        self.0.recorder.ledger.catch_up().await?;
         // By a read first, so that a flood of refused calls takes nobody's turn at writing.
         if may_repeat(&mut *self.0.store.read().await?, &[&start]).await?.is_empty() {
             return Ok(None);

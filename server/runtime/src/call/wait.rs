@@ -47,11 +47,20 @@ impl Runtime {
         self.catch_up().await.map(drop)
     }
 
-    /// Returns once [`end_wait`](Self::end_wait) has named this request.
-    pub(super) async fn until_read_is_cancelled(&self, caller: &Caller, request_tag: Option<&str>) {
-        let Some(tag) = request_tag else { return std::future::pending().await };
-        let registration = self.register_wait(caller, &request_name(caller, tag), None);
-        registration.waiter.given_up.notified().await;
+    /// The future ends once [`end_wait`](Self::end_wait) has named this request, from this call on.
+    pub(super) fn read_is_cancelled(
+        &self,
+        caller: &Caller,
+        request_tag: Option<&str>,
+    ) -> impl Future<Output = ()> + use<'_> {
+        let registration =
+            request_tag.map(|tag| self.register_wait(caller, &request_name(caller, tag), None));
+        async move {
+            match &registration {
+                Some(registration) => registration.waiter.given_up.notified().await,
+                None => std::future::pending().await,
+            }
+        }
     }
 
     pub(super) fn register_wait(

@@ -9,8 +9,9 @@ pub(crate) const PREVIEW_BYTES: usize = 600;
 const LOOKAHEAD_BYTES: usize = 400;
 
 pub(super) fn preview(value: &Value, secrets: &Secrets) -> String {
-    let mut json = String::with_capacity(128);
+    let mut json = Vec::with_capacity(128);
     write(value, secrets, &mut json);
+    let mut json = String::from_utf8(json).unwrap_or_default();
     if json.len() > PREVIEW_BYTES {
         json.truncate(json.floor_char_boundary(PREVIEW_BYTES));
         json.push('…');
@@ -28,13 +29,13 @@ pub(crate) fn whole_result(preview: &str) -> Option<Value> {
     serde_json::from_str(preview).ok().filter(|_| !preview.contains(MASK))
 }
 
-fn write(value: &Value, secrets: &Secrets, json: &mut String) {
+fn write(value: &Value, secrets: &Secrets, json: &mut Vec<u8>) {
     match value {
         Value::String(text) => write_text(text, secrets, json),
-        Value::Array(items) => write_list(['[', ']'], items, json, |item, json| write(item, secrets, json)),
-        Value::Object(fields) => write_list(['{', '}'], fields, json, |(name, field), json| {
+        Value::Array(items) => write_list(*b"[]", items, json, |item, json| write(item, secrets, json)),
+        Value::Object(fields) => write_list(*b"{}", fields, json, |(name, field), json| {
             write_text(name, secrets, json);
-            json.push(':');
+            json.push(b':');
             match field {
                 Value::String(_) | Value::Array(_) if names_a_credential(name) => {
                     write_text(MASK, secrets, json)
@@ -42,31 +43,31 @@ fn write(value: &Value, secrets: &Secrets, json: &mut String) {
                 _ => write(field, secrets, json),
             }
         }),
-        Value::Null | Value::Bool(_) | Value::Number(_) => json.push_str(&value.to_string()),
+        Value::Null | Value::Bool(_) | Value::Number(_) => drop(serde_json::to_writer(json, value)),
     }
 }
 
 fn write_list<T>(
-    [open, close]: [char; 2],
+    [open, close]: [u8; 2],
     items: impl IntoIterator<Item = T>,
-    json: &mut String,
-    mut write_item: impl FnMut(T, &mut String),
+    json: &mut Vec<u8>,
+    mut write_item: impl FnMut(T, &mut Vec<u8>),
 ) {
     json.push(open);
     for (index, item) in items.into_iter().enumerate() {
         if json.len() > PREVIEW_BYTES {
             return;
         }
-        json.push_str(if index == 0 { "" } else { "," });
+        json.extend((index > 0).then_some(b','));
         write_item(item, json);
     }
     json.push(close);
 }
 
-fn write_text(text: &str, secrets: &Secrets, json: &mut String) {
+fn write_text(text: &str, secrets: &Secrets, json: &mut Vec<u8>) {
     let room = PREVIEW_BYTES.saturating_sub(json.len());
     let start = &text[..text.floor_char_boundary(room + LOOKAHEAD_BYTES)];
-    json.push_str(&serde_json::to_string(&secrets.redact(start)).unwrap_or_default());
+    drop(serde_json::to_writer(json, &secrets.redact(start)));
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value, json};
 
-use crate::{CallContext, CallError, records::Secrets, text::prefix};
+use crate::{CallContext, CallError, json_text, records::Secrets, text::prefix};
 
 /// Set on a cut result whose tool promises structured content. A client would reject it as a success.
 pub const RELAYED_WITHHELD: &str = "structuredContentWithheld";
@@ -50,7 +50,7 @@ pub(super) async fn take(
     secrets.iter().for_each(|secrets| secrets.mask_all(&mut result));
 
     // Structured content repeats the text, so each may take a result's size.
-    let (whole, limit) = (result.to_string(), 2 * context.max_chars());
+    let (whole, limit) = (json_text(&result), 2 * context.max_chars());
     if prefix(&whole, limit).len() == whole.len() {
         return result;
     }

@@ -40,6 +40,8 @@ const FLAGS: &[&str] = &[
     "--disable-smooth-scrolling",
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
+    // A screenshot then waits for one frame less.
+    "--enable-features=CDPScreenshotNewSurface",
     // An agent's pages have the guard as their proxy. Everything else gets one that does not exist.
     "--proxy-server=http://nowhere.invalid:1",
     "--proxy-bypass-list=<-loopback>",

@@ -212,15 +212,26 @@ impl Session {
     async fn send(&self, id: u64, ask: Ask<'_>) -> Result<Answer, Fault> {
         let Ask { method, members, headers, is_read, on_progress } = ask;
         let is_modern = self.version == MODERN_VERSION;
-        let comma = if members.is_empty() { "" } else { "," };
-        let meta = match (is_modern, on_progress.is_some()) {
-            (true, true) => format!(r#"{comma}"_meta":{{{MODERN_META},"progressToken":{id}}}"#),
-            (true, false) => format!(r#"{comma}"_meta":{{{MODERN_META}}}"#),
-            (false, true) => format!(r#"{comma}"_meta":{{"progressToken":{id}}}"#),
-            (false, false) => String::new(),
-        };
-        let start = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{{"#);
-        let body = [&start, members, &meta, "}}"].concat().into_bytes();
+        let number = id.to_string();
+        let mut parts = Vec::with_capacity(16);
+        parts.extend([
+            r#"{"jsonrpc":"2.0","id":"#,
+            &number,
+            r#","method":""#,
+            method,
+            r#"","params":{"#,
+            members,
+        ]);
+        let (meta, token) =
+            (if members.is_empty() { r#""_meta":{"# } else { r#","_meta":{"# }, r#""progressToken":"#);
+        match (is_modern, on_progress.is_some()) {
+            (true, true) => parts.extend([meta, MODERN_META, ",", token, &number, "}"]),
+            (true, false) => parts.extend([meta, MODERN_META, "}"]),
+            (false, true) => parts.extend([meta, token, &number, "}"]),
+            (false, false) => {}
+        }
+        parts.push("}}");
+        let body = parts.concat().into_bytes();
         let mirrored = is_modern.then_some((method, headers));
         self.transport.request(Outgoing { id, body, mirrored, is_read, on_progress }).await
     }

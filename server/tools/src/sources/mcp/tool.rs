@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use aihummer_runtime::{CallContext, Definition, Explanation, Invocation, Operation, ToolError};
+use aihummer_runtime::{CallContext, Definition, Explanation, Invocation, Operation, ToolError, json_text};
 use async_trait::async_trait;
 use http::{HeaderName, HeaderValue};
 use serde_json::Value;
@@ -67,8 +67,8 @@ impl RemoteTool {
 impl Operation for RemoteTool {
     fn prepare(self: Arc<Self>, arguments: &Value) -> Result<Box<dyn Invocation>, ToolError> {
         let arguments = &self.validator.accept(arguments)?;
-        let text = serde_json::to_string(arguments).map_err(|error| ToolError::invalid(error.to_string()))?;
-        let (members, headers) = ([self.opening.as_str(), &text].concat(), self.mirror.headers(arguments));
+        let (members, headers) =
+            ([self.opening.as_str(), &json_text(arguments)].concat(), self.mirror.headers(arguments));
         Ok(Box::new(Call { tool: self, members, headers }))
     }
 }

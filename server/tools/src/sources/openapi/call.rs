@@ -44,7 +44,7 @@ impl Endpoint {
 
 impl Operation for Endpoint {
     fn prepare(self: Arc<Self>, arguments: &Value) -> Result<Box<dyn Invocation>, ToolError> {
-        let arguments = self.validator.accept(arguments)?;
+        let arguments = self.validator.accept(arguments)?.into_owned();
         let request = request::build(&self.route, &self.method, &self.base, &arguments)?;
         Ok(Box::new(Call { endpoint: self, arguments, request }))
     }

@@ -8,6 +8,15 @@ use super::{follow_pointer, held};
 const BASE_STEPS: usize = 50_000;
 const STEPS_PER_VALUE: usize = 100;
 const MAX_DEPTH: usize = 200;
+const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
+
+/// A small schema with no reference applies each of its parts to a value at most once.
+pub(super) fn needs_counting(schema: &Value) -> bool {
+    fn refers(node: &Value) -> bool {
+        REFERENCES.iter().any(|keyword| node.get(keyword).is_some()) || children(node).any(refers)
+    }
+    size(schema) > STEPS_PER_VALUE || refers(schema)
+}
 
 pub(super) fn require_bounded(schema: &Value, arguments: &Value) -> Result<(), String> {
     let left = BASE_STEPS + STEPS_PER_VALUE * size(arguments);
@@ -43,7 +52,7 @@ impl<'a> Count<'a> {
         self.open.push((node, value));
         for (keyword, content) in node.as_object().into_iter().flatten() {
             match (keyword.as_str(), content) {
-                ("$ref" | "$dynamicRef" | "$recursiveRef", Value::String(reference)) => {
+                (keyword, Value::String(reference)) if REFERENCES.contains(&keyword) => {
                     let unknown = || format!("its schema refers to {reference:?}, which is not followed");
                     self.apply(follow_pointer(self.schema, reference).ok_or_else(unknown)?, value)?;
                 }

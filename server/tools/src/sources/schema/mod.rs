@@ -8,7 +8,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use aihummer_runtime::ToolError;
 use jsonschema::ValidationError;
@@ -27,7 +27,8 @@ pub(super) fn portable(schema: &Value) -> Map<String, Value> {
 }
 
 pub(super) struct Validator {
-    schema: Value,
+    /// The schema, if the work of checking against it must be counted first.
+    costly: Option<Value>,
     compiled: jsonschema::Validator,
     shape: Shape,
     names: Names,
@@ -44,17 +45,28 @@ impl Validator {
         let compiled = compiled
             .map_err(|error| format!("its schema is faulty: {}", web::excerpt(&error.to_string(), 300)))?;
         let shape = Shape::of(&schema);
-        Ok(Self { names: Names::of(&shape), shape, schema, compiled })
+        Ok(Self {
+            names: Names::of(&shape),
+            shape,
+            costly: Some(schema).filter(effort::needs_counting),
+            compiled,
+        })
     }
 
     /// The arguments to send on, if they are valid: those that [`portable`] respelt have their own names again.
-    pub fn accept(&self, arguments: &Value) -> Result<Value, ToolError> {
-        let Self { schema, compiled, shape, names } = self;
+    pub fn accept<'a>(&self, arguments: &'a Value) -> Result<Cow<'a, Value>, ToolError> {
+        let Self { costly, compiled, shape, names } = self;
         let invalid = |problem| ToolError::invalid(format!("Bad arguments: {problem}."));
-        let mut arguments = arguments.clone();
-        names.restore(&mut arguments, shape).map_err(invalid)?;
-        shape.drop_forbidden_nulls(&mut arguments);
-        effort::require_bounded(schema, &arguments).map_err(invalid)?;
+        let mut arguments = Cow::Borrowed(arguments);
+        if names.any_respelt()
+            || arguments.as_object().is_some_and(|given| given.values().any(Value::is_null))
+        {
+            names.restore(arguments.to_mut(), shape).map_err(invalid)?;
+            shape.drop_forbidden_nulls(arguments.to_mut());
+        }
+        if let Some(schema) = costly {
+            effort::require_bounded(schema, &arguments).map_err(invalid)?;
+        }
         match compiled.is_valid(&arguments) {
             true => Ok(arguments),
             false => Err(invalid(errors::describe(compiled.iter_errors(&arguments), shape, names))),

@@ -64,11 +64,15 @@ impl Names {
         self.advertised.get(original).map_or(original, String::as_str)
     }
 
+    pub fn any_respelt(&self) -> bool {
+        !self.originals.is_empty()
+    }
+
     /// The keys of a free-form map stay as they are.
     pub fn restore(&self, value: &mut Value, shape: &Shape) -> Result<(), String> {
         let inner = |known| if shape.is_cut { Some(shape) } else { known };
         match value {
-            _ if self.originals.is_empty() => {}
+            _ if !self.any_respelt() => {}
             Value::Object(fields) => {
                 let mut restored = Map::new();
                 for (given, mut field) in std::mem::take(fields) {

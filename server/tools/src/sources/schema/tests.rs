@@ -3,7 +3,7 @@ use serde_json::{Map, Value, json};
 use super::{ToolError, Validator, portable};
 
 fn accept(schema: &Value, arguments: &Value) -> Result<Value, ToolError> {
-    Validator::new(schema).unwrap().accept(arguments)
+    Validator::new(schema).unwrap().accept(arguments).map(std::borrow::Cow::into_owned)
 }
 
 fn refusal(schema: &Value, arguments: Value) -> String {
