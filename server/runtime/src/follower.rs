@@ -150,7 +150,10 @@ impl Runtime {
         for (_, topic, subjects) in &entries {
             for subject in subjects.split_whitespace() {
                 match topic.parse() {
-                    Ok(Topic::GaveUp) => self.0.waiters.give_up(subject),
+                    Ok(Topic::GaveUp) => {
+                        self.0.waiters.give_up(subject);
+                        self.0.cancels.cancel(subject);
+                    }
                     _ => self.0.waiters.wake(subject),
                 }
             }

@@ -40,7 +40,7 @@ pub(crate) fn new_token() -> String {
 
 /// Enough for tokens, which are too random to guess. Passwords use argon2.
 pub fn digest(text: impl AsRef<[u8]>) -> String {
-    // Every call takes two, and `hex::encode` is slower than the hash.
+    // Every call takes one, and `hex::encode` is slower than the hash.
     let mut digits = vec![0; 64];
     hex::encode_to_slice(Sha256::digest(text), &mut digits).expect("32 bytes take 64 digits");
     String::from_utf8(digits).unwrap_or_default()

@@ -16,7 +16,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Notifier, Setting, ShippedSkill, Tool, ToolSource,
-    call::{Heartbeats, Shares, Waiters, with_call_result},
+    call::{Cancels, Heartbeats, Shares, Waiters, with_call_result},
     follower::Follower,
     ids::new_id,
     records::Recorder,
@@ -120,6 +120,7 @@ pub(crate) struct Shared {
     pub(crate) rebuild: Arc<Notify>,
     pub(crate) recorder: Recorder,
     pub(crate) waiters: Waiters,
+    pub(crate) cancels: Cancels,
     pub(crate) shares: Shares,
     pub(crate) heartbeats: Heartbeats,
     pub(crate) password_turns: Arc<Semaphore>,
@@ -163,6 +164,7 @@ impl Runtime {
             follower: Follower::new(),
             rebuild: Arc::default(),
             waiters: Waiters::default(),
+            cancels: Cancels::default(),
             shares: Shares::default(),
             heartbeats: Heartbeats::default(),
             password_turns: Arc::new(Semaphore::new(PARALLEL_PASSWORD_HASHES)),

@@ -6,6 +6,7 @@
 
 mod admit;
 mod call_result;
+mod cancels;
 mod console;
 mod heartbeat;
 mod ledger;
@@ -25,6 +26,7 @@ use tokio::task::JoinError;
 
 pub(crate) use admit::Request;
 pub use call_result::{CALL_RESULT, with_call_result};
+pub(crate) use cancels::Cancels;
 pub(crate) use heartbeat::Heartbeats;
 pub(crate) use ledger::{Ledger, LedgerQueue};
 pub(crate) use outcome::Ending;

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use aihummer_model::CallStatus;
+use futures::future::OptionFuture;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{CALL_RESULT, Ending, Outcome, Plan, joined, limits::execute, repeat::fingerprint};
+use super::{
+    CALL_RESULT, Ending, Outcome, Plan, cancels::Listening, joined, limits::execute, repeat::fingerprint,
+};
 use crate::{Runtime, records::Begun};
 
 /// How much longer a request waits for its read once the server is told to stop.
@@ -27,7 +30,8 @@ impl Runtime {
         };
 
         let patience = context.run_wait();
-        let cancelled = self.read_is_cancelled(&context.caller, context.options.request_tag.as_deref());
+        // Before it sets out, so that no cancel comes too early.
+        let listening = self.0.cancels.listen(&context);
         let mut work = Box::pin(async move { execute(invocation, &context).await });
         let stopping = async {
             self.0.stopping.cancelled().await;
@@ -36,7 +40,7 @@ impl Runtime {
         tokio::select! {
             biased;
             ending = &mut work => return slot.end(ending),
-            () = cancelled => {
+            Some(()) = OptionFuture::from(listening.as_ref().map(Listening::cancelled)) => {
                 return slot.end(Ending::because(CallStatus::Withdrawn, "The caller cancelled it."));
             }
             () = tokio::time::sleep(patience) => {}
@@ -45,6 +49,7 @@ impl Runtime {
 
         // It has outlasted the request, and its id may be revealed only once it is committed. It must go on
         // meanwhile: it may hold, or be next for, the very turn at writing that the commit waits for.
+        drop(listening);
         let work = AbortOnDropHandle::new(tokio::spawn(work));
         let begun = slot.release();
         let (runtime, fingerprint) = (self.clone(), fingerprint(&begun, arguments));

@@ -47,22 +47,6 @@ impl Runtime {
         self.catch_up().await.map(drop)
     }
 
-    /// The future ends once [`end_wait`](Self::end_wait) has named this request, from this call on.
-    pub(super) fn read_is_cancelled(
-        &self,
-        caller: &Caller,
-        request_tag: Option<&str>,
-    ) -> impl Future<Output = ()> + use<'_> {
-        let registration =
-            request_tag.map(|tag| self.register_wait(caller, &request_name(caller, tag), None));
-        async move {
-            match &registration {
-                Some(registration) => registration.waiter.given_up.notified().await,
-                None => std::future::pending().await,
-            }
-        }
-    }
-
     pub(super) fn register_wait(
         &self,
         caller: &Caller,
@@ -189,7 +173,7 @@ async fn promised(waiter: &Waiter) -> Option<Outcome> {
     tokio::time::timeout(PROMISE_WAIT, waiter.take_promise()?).await.ok()?.ok()
 }
 
-fn request_name(caller: &Caller, tag: &str) -> String {
+pub(super) fn request_name(caller: &Caller, tag: &str) -> String {
     digest(format!("{} {tag}", caller.id))
 }
 

@@ -7,7 +7,7 @@ use tokio::sync::{Notify, oneshot};
 
 use super::Outcome;
 
-/// By the id of the call. An ungated read, which has revealed none, is under the name of its request.
+/// By the id of the call.
 #[derive(Default)]
 pub(crate) struct Waiters(Mutex<HashMap<String, Vec<Arc<Waiter>>>>);
 
@@ -36,12 +36,7 @@ impl Waiters {
     }
 
     pub(crate) fn give_up(&self, request: &str) {
-        let mut by_call = self.0.lock();
-        // Clients that share a key can use the same tag at once, and one must not cancel another's read.
-        if let Some([read]) = by_call.get(request).map(Vec::as_slice) {
-            read.given_up.notify_one();
-        }
-        by_call.retain(|_, waiters| {
+        self.0.lock().retain(|_, waiters| {
             // Taken out at once, so that no outcome is promised to them.
             (waiters.extract_if(.., |waiter| waiter.request.as_deref() == Some(request)))
                 .for_each(|waiter| waiter.given_up.notify_one());

@@ -26,7 +26,7 @@ pub fn placeholders(first: usize, count: usize) -> String {
 
 /// A statement over many rows, which cost one trip to the database for every few.
 pub(crate) struct Bulk {
-    /// By the number of rows.
+    /// One for each of the lengths.
     numbered: Vec<String>,
     /// SQLite looks up each `$n` by a walk over all of them, and a `?` not at all.
     unnumbered: Vec<String>,
@@ -34,14 +34,14 @@ pub(crate) struct Bulk {
 
 impl Bulk {
     /// Each length is a statement of its own, and a connection keeps only a hundred.
-    const MOST_ROWS: usize = 16;
+    const LENGTHS: [usize; 17] = [64, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1];
 
     /// `{rows}` in the text stands for the list after VALUES. Both databases name its columns `column1`, …
     pub(crate) fn new(columns: usize, text: &str) -> Self {
         let with = |row: &dyn Fn(usize) -> String| {
             let list =
                 |rows| (0..rows).map(|index| format!("({})", row(index))).collect::<Vec<_>>().join(", ");
-            (1..=Self::MOST_ROWS).map(|rows| text.replace("{rows}", &list(rows))).collect()
+            Self::LENGTHS.map(|rows| text.replace("{rows}", &list(rows))).into()
         };
         Self {
             numbered: with(&|index| placeholders(1 + index * columns, columns)),
@@ -52,12 +52,17 @@ impl Bulk {
     pub(crate) fn over<T>(
         &'static self,
         db: &AnyConnection,
-        rows: &[T],
+        mut rows: &[T],
         bind: impl Fn(Sql, &T) -> Sql,
     ) -> Vec<Sql> {
         let texts = if is_postgres(db) { &self.numbered } else { &self.unnumbered };
-        let statement = |rows: &[T]| rows.iter().fold(sql(texts[rows.len() - 1].as_str()), &bind);
-        rows.chunks(Self::MOST_ROWS).map(statement).collect()
+        let mut statements = Vec::new();
+        for (length, text) in Self::LENGTHS.into_iter().zip(texts) {
+            while let Some(part) = rows.split_off(..length) {
+                statements.push(part.iter().fold(sql(text.as_str()), &bind));
+            }
+        }
+        statements
     }
 }
 
@@ -116,11 +121,14 @@ pub trait Parameter: Sized {
 
 impl Parameter for String {
     fn bind(value: Option<Self>, query: Sql) -> Sql {
-        // PostgreSQL's TEXT rejects NUL. What must come back exactly is stored as JSON or bytes.
-        Sql(
-            query.0.bind(value.map(|text| if text.contains('\0') { text.replace('\0', "␀") } else { text })),
-            query.1,
-        )
+        let bound = match value {
+            // PostgreSQL's TEXT rejects NUL. What must come back exactly is stored as JSON or bytes.
+            Some(text) if text.contains('\0') => query.0.bind(text.replace('\0', "␀")),
+            // Inside an `Option`, sqlx would copy it.
+            Some(text) => query.0.bind(text),
+            None => query.0.bind(None::<String>),
+        };
+        Sql(bound, query.1)
     }
 }
 
