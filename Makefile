@@ -13,7 +13,7 @@ WASM := -p aihummer-frontend --target wasm32-unknown-unknown --profile wasm-dev 
 .PHONY: run build dist test crash-test install-test lint bench reference compiler test-programs
 .NOTPARALLEL:
 
-# Unoptimised, so that a first run takes minutes and not a quarter of an hour. Deploy what `make build` gives.
+# Unoptimised, so that a first run takes minutes and not half an hour. Deploy what `make build` gives.
 run: compiler
 	$(CARGO) run --locked --bin aihummer -- serve
 
