@@ -77,7 +77,8 @@ impl Runtime {
             let Some((caller_id, agent, tool, sealed)) = claimed else { return Ok(()) };
             tx.commit().await?;
             let work = self.clone().run_approved(id.clone(), tool.clone(), sealed);
-            self.0.running.spawn(self.clone().own(Owned { id, caller_id, agent, tool, began: Instant::now() }, work));
+            let call = Owned { id, caller_id, agent, tool, began: Instant::now() };
+            self.0.running.spawn(self.clone().own(call, work));
             Ok(())
         });
         futures::future::join_all(claims).await.into_iter().collect()
